@@ -1,0 +1,104 @@
+"""Causal information flow in bits, on pgmpy networks and from observational data."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import InfoFlowError, NotIdentifiableError, PositivityError, TooLargeError
+
+if TYPE_CHECKING:
+    from . import papers, plot
+    from .files.graphs import read_graph
+    from .files.tables import read_table
+    from .graphs.identification import identify
+    from .graphs.separation import is_ud_separated, layers
+    from .measures.comparison import compare
+    from .measures.edges import edge_flows
+    from .measures.effect import causal_effect, is_causally_independent
+    from .measures.flow import information_flow
+    from .measures.granger import granger
+    from .measures.graph_check import check_graph
+    from .measures.information import mutual_information
+    from .measures.message import message_flow, message_information
+    from .measures.pairs import pairwise
+    from .measures.result import Result
+    from .measures.sweeps import sweep_bins, sweep_lags
+    from .measures.transfer import transfer_entropy
+    from .systems.dynamic import stationary
+    from .systems.observations import Observations
+    from .systems.series import TimeSeries
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "InfoFlowError",
+    "NotIdentifiableError",
+    "Observations",
+    "PositivityError",
+    "Result",
+    "TimeSeries",
+    "TooLargeError",
+    "causal_effect",
+    "check_graph",
+    "compare",
+    "edge_flows",
+    "granger",
+    "identify",
+    "information_flow",
+    "is_causally_independent",
+    "is_ud_separated",
+    "layers",
+    "message_flow",
+    "message_information",
+    "mutual_information",
+    "pairwise",
+    "papers",
+    "plot",
+    "read_graph",
+    "read_table",
+    "stationary",
+    "sweep_bins",
+    "sweep_lags",
+    "transfer_entropy",
+]
+
+# Names load on first use, so that `infoflow --help` waits for neither pandas nor pgmpy.
+_HOMES = {
+    "Observations": "systems.observations",
+    "Result": "measures.result",
+    "TimeSeries": "systems.series",
+    "causal_effect": "measures.effect",
+    "check_graph": "measures.graph_check",
+    "compare": "measures.comparison",
+    "edge_flows": "measures.edges",
+    "granger": "measures.granger",
+    "identify": "graphs.identification",
+    "information_flow": "measures.flow",
+    "is_causally_independent": "measures.effect",
+    "is_ud_separated": "graphs.separation",
+    "layers": "graphs.separation",
+    "message_flow": "measures.message",
+    "message_information": "measures.message",
+    "mutual_information": "measures.information",
+    "pairwise": "measures.pairs",
+    "read_graph": "files.graphs",
+    "read_table": "files.tables",
+    "stationary": "systems.dynamic",
+    "sweep_bins": "measures.sweeps",
+    "sweep_lags": "measures.sweeps",
+    "transfer_entropy": "measures.transfer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("papers", "plot"):
+        return import_module(f".{name}", __name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

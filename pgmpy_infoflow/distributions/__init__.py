@@ -1,0 +1,1 @@
+"""Tables, Gaussians and samples, and the information in them."""

@@ -1,0 +1,1 @@
+"""Ways to evaluate an identified formula on a sample."""

@@ -1,0 +1,71 @@
+"""A query together with the formulas that answer it from data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..graphs.formula import Formula, Probability, summed, terms
+from ..queries import Query
+from ..variables import Group, without
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The three factors of equation 9, each as a formula over observed probabilities.
+
+    Attributes
+    ----------
+    condition, source, target
+        p(s) over `query.averaged`, p(a | do s) and p(b | do a, do s).
+    tested
+        The one term P(target | source, others) of `target` in which the source drops out when
+        nothing flows, so that shuffling the source within the others is a valid null. None if the
+        formula has no such term.
+    regimes
+        For each term, the experiments whose rows count for it. Empty without experiments.
+    """
+
+    query: Query
+    condition: Formula
+    source: Formula
+    target: Formula
+    tested: Probability | None = None
+    regimes: Mapping[Probability, tuple[int, ...]] = field(default_factory=dict)
+    estimand: str = ""
+
+    @classmethod
+    def observational(cls, query: Query) -> Plan:
+        """The plan for plain conditional mutual information."""
+        target = Probability(query.target, query.source + query.condition)
+        return cls(
+            query,
+            summed((), [Probability(query.averaged, tuple(query.fixed))]),
+            Probability(query.source, query.condition),
+            target,
+            tested=target,
+            estimand=f"{query} of the observed distribution",
+        )
+
+    @cached_property
+    def terms(self) -> tuple[Probability, ...]:
+        formulas = (self.condition, self.source, self.target)
+        return tuple(dict.fromkeys(term for formula in formulas for term in terms(formula)))
+
+    @cached_property
+    def variables(self) -> Group:
+        """Every column that the plan reads."""
+        mentioned = [name for term in self.terms for name in term.outcomes + term.given]
+        return tuple(dict.fromkeys([*self.query.variables, *mentioned]))
+
+    @property
+    def strata(self) -> Group:
+        """The variables within which the source may be shuffled; see `tested`."""
+        return () if self.tested is None else without(self.tested.given, self.query.source)
+
+    def counts_for(self, term: Probability, regime: np.ndarray | None) -> np.ndarray | None:
+        """Which of the rows, given their experiments, count for a term. None means all."""
+        return None if regime is None else np.isin(regime, self.regimes[term])

@@ -1,0 +1,1 @@
+"""Reading tables, graphs and models."""

@@ -1,0 +1,1 @@
+"""Causal structure: separation, adjustment and identification. No numbers."""

@@ -1,0 +1,1 @@
+"""The public measures and the tables built from them."""

@@ -1,0 +1,137 @@
+"""The answer to one question."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, fields
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import InfoFlowError
+from ..queries import Estimate, Query
+from ..variables import Group, Name, label
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_BREAKDOWNS = ("state_table", "local_values")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Result(Estimate):
+    """An amount of information, and how far it can be trusted.
+
+    Attributes
+    ----------
+    bits
+        The best estimate: exact for a model, corrected for bias from data.
+    raw_bits
+        The estimate before the correction.
+    interval
+        The 95% interval. None for a model, or with `n_resamples=0`.
+    p_value, null_hypothesis, null
+        The test of "no information", what it assumes, and its draws in the units of `raw_bits`.
+    n_samples, n_dropped
+        The observations used, and those left out for a missing value.
+    estimator, estimand, columns
+        The method, the formula, and how each column was treated.
+    unsupported, bounds
+        The share of the intervened distribution that rests on configurations never seen, and the
+        range of `raw_bits` over every way of filling them in.
+    notes
+        What else a reader of the number should know.
+    """
+
+    measure: str
+    source: Group
+    target: Group
+    condition: Group = ()
+    fixed: Mapping[Name, Hashable] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, measure: str, query: Query, estimate: Estimate) -> Result:
+        return cls(
+            measure=measure,
+            source=query.source,
+            target=query.target,
+            condition=query.condition,
+            fixed=query.fixed,
+            **vars(estimate),
+        )
+
+    @property
+    def title(self) -> str:
+        causal = self.measure == "information_flow"
+        query = Query(self.source, self.target, self.condition, causal, self.fixed)
+        return f"{self.measure.replace('_', ' ').capitalize()} {query}"
+
+    def by_state(self) -> pd.DataFrame:
+        """A row per state of the imposed or given variables: its `probability` and its `bits`.
+
+        The values are uncorrected, so their weighted mean is `raw_bits`.
+        """
+        if self.state_table is None:
+            raise InfoFlowError(f"this {self.estimator} result has no breakdown by discrete state")
+        return self.state_table()
+
+    def local(self) -> pd.Series:
+        """Pointwise values in bits: one per row of data, or per configuration of a model."""
+        if self.local_values is None:
+            raise InfoFlowError(f"this {self.estimator} result has no pointwise values")
+        return self.local_values()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as values that `json.dumps` takes."""
+        names = [item.name for item in fields(self) if item.name not in _BREAKDOWNS]
+        return {name: jsonable(getattr(self, name)) for name in names}
+
+    def __float__(self) -> float:
+        return self.bits
+
+    def details(self) -> list[tuple[str, str]]:
+        """The labelled lines that are printed under the headline."""
+        lines = []
+        if self.interval is not None:
+            lines.append(("95% interval", "{:.4g} to {:.4g}".format(*self.interval)))
+        if self.p_value is not None:
+            lines.append(("p-value", f"{self.p_value:.3g} (null: {self.null_hypothesis})"))
+        if self.raw_bits != self.bits:
+            lines.append(("uncorrected", f"{self.raw_bits:.6g}"))
+        if self.bounds is not None and self.bounds[0] < self.bounds[1]:
+            lines.append(("bounds", "{:.4g} to {:.4g}".format(*self.bounds)))
+        if self.unsupported:
+            lines.append(("unsupported", f"{self.unsupported:.2%} rests on unseen configurations"))
+        method = self.estimator
+        if self.n_samples is not None:
+            method += f", {self.n_samples:,.12g} observations"
+        if self.n_dropped:
+            method += f" ({self.n_dropped:,.12g} dropped for missing values)"
+        lines.append(("method", method))
+        lines += [("formula", line) for line in self.estimand.splitlines()]
+        if self.columns:
+            treated = (f"{label(name)}: {how}" for name, how in self.columns.items())
+            lines.append(("columns", "; ".join(treated)))
+        return lines + [("note", note) for note in self.notes]
+
+    def __repr__(self) -> str:
+        lines = [f"  {name:<13} {text}" for name, text in self.details()]
+        return "\n".join([f"{self.title} = {self.bits:.6g} bits", *lines])
+
+    def _repr_html_(self) -> str:
+        return f'<pre style="white-space: pre-wrap">{escape(repr(self))}</pre>'
+
+
+def jsonable(value: Any) -> Any:
+    """A value in strict JSON's types. NaN becomes None, and infinity the text "Infinity"."""
+    if isinstance(value, (np.ndarray, np.generic)):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {label(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [jsonable(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value).replace("inf", "Infinity")
+    return value if value is None or isinstance(value, (str, int, float)) else str(value)

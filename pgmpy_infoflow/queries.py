@@ -1,0 +1,118 @@
+"""What a system is asked, and what it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from .errors import InfoFlowError
+from .variables import Group, Name, describe_states, label, labels, require_disjoint, without
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Seed: TypeAlias = "int | np.random.Generator | np.random.SeedSequence | None"
+
+MAX_RESAMPLES = 1_000_000
+MAX_UNSUPPORTED = 0.05
+
+
+@dataclass(frozen=True)
+class Query:
+    """I(source : target | condition), under equation 9 if `causal` and as observed otherwise.
+
+    `fixed` holds the members of `condition` that are at one state; the rest are averaged over.
+    """
+
+    source: Group
+    target: Group
+    condition: Group = ()
+    causal: bool = True
+    fixed: Mapping[Name, Hashable] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not self.source or not self.target:
+            raise InfoFlowError("the source and the target must each name at least one variable")
+        role = "do" if self.causal else "given"
+        require_disjoint(source=self.source, target=self.target, **{role: self.condition})
+
+    @property
+    def variables(self) -> Group:
+        return self.condition + self.source + self.target
+
+    @property
+    def averaged(self) -> Group:
+        """The members of `condition` that are not fixed."""
+        return without(self.condition, self.fixed)
+
+    def __str__(self) -> str:
+        condition = ", ".join(
+            describe_states({name: self.fixed[name]}) if name in self.fixed else label(name)
+            for name in self.condition
+        )
+        if condition:
+            condition = f" | do({condition})" if self.causal else f" | {condition}"
+        link = "->" if self.causal else ":"
+        return f"I({labels(self.source)} {link} {labels(self.target)}{condition})"
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to estimate from data. Exact systems ignore these."""
+
+    n_resamples: int | None = None
+    rng: Seed = 0
+    max_unsupported: float = MAX_UNSUPPORTED
+    n_jobs: int | None = None
+    theiler: int = 0
+
+    def __post_init__(self) -> None:
+        count = self.n_resamples
+        if count is not None and not (
+            isinstance(count, Integral) and (count == 0 or 19 <= count <= MAX_RESAMPLES)
+        ):
+            raise InfoFlowError(
+                f"n_resamples must be 0, or a whole number from 19 (the fewest that can reach "
+                f"p = 0.05) to {MAX_RESAMPLES:,}, not {count!r}"
+            )
+        if not 0 <= self.max_unsupported <= 1:
+            raise InfoFlowError(
+                f"max_unsupported must be a share from 0 to 1, not {self.max_unsupported!r}"
+            )
+        if self.n_jobs == 0:
+            raise InfoFlowError("n_jobs must be a number of workers, or -1 for all cores, not 0")
+
+    def generator(self) -> np.random.Generator:
+        try:
+            return np.random.default_rng(self.rng)
+        except (TypeError, ValueError):
+            raise InfoFlowError(
+                f"rng must be a non-negative whole number or a NumPy Generator, not {self.rng!r}"
+            ) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """A system's answer to a query. `Result` documents the fields."""
+
+    bits: float
+    raw_bits: float
+    interval: tuple[float, float] | None = None
+    p_value: float | None = None
+    null_hypothesis: str | None = None
+    n_samples: float | None = None
+    n_dropped: float = 0
+    estimator: str = "exact"
+    estimand: str = ""
+    unsupported: float = 0.0
+    bounds: tuple[float, float] | None = None
+    columns: Mapping[Name, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    null: Any = field(default=None, repr=False, compare=False)
+    # Breakdowns cost time and memory, so they are computed when asked for.
+    state_table: Callable[[], pd.DataFrame] | None = field(default=None, repr=False, compare=False)
+    local_values: Callable[[], pd.Series] | None = field(default=None, repr=False, compare=False)

@@ -1,0 +1,1 @@
+"""Things that answer queries: networks, observations and time series."""

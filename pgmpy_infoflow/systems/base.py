@@ -1,0 +1,126 @@
+"""What every system can be asked."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import InfoFlowError
+from ..graphs.causal_graph import CausalGraph
+from ..queries import Estimate, Options, Query
+from ..variables import Group, Name, Names, as_group, is_timed, labels, require_known, without
+
+
+def split_condition(condition: Names) -> tuple[Group, dict[Name, Hashable]]:
+    """The names in a `do` or `given` argument, and their states if it is a mapping."""
+    return as_group(condition), dict(condition) if isinstance(condition, Mapping) else {}
+
+
+class System(ABC):
+    """A model or a data set that can answer queries."""
+
+    graph: CausalGraph
+
+    @property
+    @abstractmethod
+    def variables(self) -> Group:
+        """The names that a table of all pairs ranges over."""
+
+    def query(self, source: Names, target: Names, condition: Names, *, causal: bool) -> Query:
+        """Turn a user's arguments into a query."""
+        names, fixed = split_condition(condition)
+        return Query(as_group(source), as_group(target), names, causal, fixed)
+
+    @abstractmethod
+    def information(self, query: Query, options: Options) -> Estimate:
+        """Answer a query, or raise an `InfoFlowError` that says why there is no answer."""
+
+    @abstractmethod
+    def effect(self, outcomes: Group, do: Group, fixed: Mapping[Name, Hashable]) -> Any:
+        """p(outcomes | do) as a pgmpy CPD; the members of `do` in `fixed` are at one state."""
+
+    @abstractmethod
+    def causal_strength(self, source: Name, target: Name, options: Options) -> float:
+        """The divergence, in bits, from feeding one edge an independent copy of its source."""
+
+    def all_pairs(self, measure: str, conditional: bool, options: Options) -> np.ndarray | None:
+        """Bits from each of `variables` (rows) to each other, if the pairs can share their work.
+
+        None sends the caller to one query a pair, as does NaN for a single pair. Only answers
+        with no interval or test can be given here.
+        """
+        return None
+
+
+class TimedSystem(System):
+    """A system whose nodes are `(series, step)`, with the present at step 0 and lags below it."""
+
+    lags: int
+
+    def query(self, source: Names, target: Names, condition: Names, *, causal: bool) -> Query:
+        """Bare names stand for their series' past or present; a flow imposes the target's past."""
+        query = self._query(source, target, condition, causal, self.lags)
+        bare = tuple((name, 0) for name in as_group(target) if name in self.variables)
+        return _with_history(query, bare, self.lags) if causal else query
+
+    def transfer_query(
+        self,
+        source: Names,
+        target: Names,
+        given: Names,
+        *,
+        source_history: int | None = None,
+        target_history: int | None = None,
+        delay: int = 1,
+    ) -> Query:
+        """The conditional mutual information that a transfer entropy is."""
+        length = self.lags if source_history is None else source_history
+        query = self._query(source, target, given, False, length, delay)
+        own = self.lags if target_history is None else target_history
+        return _with_history(query, query.target, own)
+
+    def past(self, names: Group, length: int, delay: int = 1) -> Group:
+        """The nodes of `names`, with each bare name as its last `length` values."""
+        nodes: list[Name] = []
+        for name in names:
+            if name in self.variables:
+                nodes += [(name, -lag) for lag in range(delay, delay + length)]
+            else:
+                series: Any = name
+                require_known([series[0] if is_timed(name) else name], self.variables, "a series")
+                nodes.append(name)
+        return without(nodes, ())
+
+    def _query(
+        self,
+        source: Names,
+        target: Names,
+        condition: Names,
+        causal: bool,
+        source_length: int,
+        delay: int = 1,
+    ) -> Query:
+        names, states = split_condition(condition)
+        fixed = {node: states[name] for name in states for node in self.past((name,), self.lags)}
+        return Query(
+            self.past(as_group(source), source_length, delay),
+            self.past(as_group(target), 1, delay=0),
+            self.past(names, self.lags),
+            causal,
+            fixed,
+        )
+
+
+def _with_history(query: Query, targets: Any, length: int) -> Query:
+    """The query with the last `length` values before each of `targets` in its condition."""
+    history = [(name, step - lag) for name, step in targets for lag in range(1, length + 1)]
+    if set(query.source) <= set(history):
+        raise InfoFlowError(
+            f"the source {labels(query.source)} is the target's own past, which is held fixed. "
+            "To measure a series' memory, name the steps, as in ('X', -1) to ('X', 0)."
+        )
+    condition = without([*history, *query.condition], query.source + query.target)
+    return Query(query.source, query.target, condition, query.causal, query.fixed)

@@ -1,0 +1,1 @@
+"""Bias, intervals, null distributions and multiple tests."""

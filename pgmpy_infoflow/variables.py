@@ -1,0 +1,88 @@
+"""Variable names: grouping, checking and printing them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from typing import Any, TypeAlias
+
+from .errors import InfoFlowError
+
+Name: TypeAlias = Hashable
+Group: TypeAlias = tuple[Name, ...]
+# One name, or a list or set of names. A tuple is one name, as in ("X", -1).
+Names: TypeAlias = Any
+
+
+def as_group(names: Names) -> Group:
+    """Turn one name, or a collection of names, into a tuple without repeats."""
+    if names is None or (isinstance(names, tuple) and not names):
+        return ()
+    if isinstance(names, (set, frozenset)):
+        return tuple(sorted(names, key=repr))
+    if isinstance(names, (str, bytes, tuple)) or not isinstance(names, Iterable):
+        return (names,)
+    try:
+        return tuple(dict.fromkeys(names))
+    except TypeError:
+        raise InfoFlowError(f"a group must be a flat list of names, not {names!r}") from None
+
+
+def without(names: Iterable[Name], dropped: Collection[Name]) -> Group:
+    """The names that are not in `dropped`, in order and without repeats."""
+    return tuple(name for name in dict.fromkeys(names) if name not in dropped)
+
+
+def is_timed(name: Name) -> bool:
+    """Whether a name has the form `(series, step)`."""
+    return isinstance(name, tuple) and len(name) == 2 and hasattr(name[1], "__index__")
+
+
+def label(name: Name) -> str:
+    """A name as it is printed: `("X", -1)` is `X[-1]`."""
+    if isinstance(name, tuple) and is_timed(name):
+        return f"{name[0]}[{name[1]}]"
+    return str(name)
+
+
+def labels(names: Iterable[Name], most: int = 12) -> str:
+    """Several names as they are printed, cut short after `most`."""
+    printed = [label(name) for name in names]
+    if len(printed) > most:
+        printed[most:] = [f"and {len(printed) - most} more"]
+    return ", ".join(printed)
+
+
+def describe_states(states: Mapping[Name, object]) -> str:
+    """A configuration as it is printed: `X=1, Y=low`."""
+    return ", ".join(f"{label(name)}={state}" for name, state in states.items())
+
+
+def suggestion(name: Name, known: Collection[Name]) -> str:
+    """A sentence that offers the nearest known name, or lists the known names."""
+    from difflib import get_close_matches
+
+    by_label = {label(other).casefold(): other for other in known}
+    near = get_close_matches(label(name).casefold(), by_label, n=1)
+    if near:
+        return f"Did you mean {by_label[near[0]]!r}?"
+    if isinstance(name, tuple) and name and all(part in known for part in name):
+        return "A tuple is one name; use a list for a group."
+    return f"The choices are {labels(known)}."
+
+
+def require_known(names: Iterable[Name], known: Collection[Name], what: str) -> None:
+    """Raise unless every name is known. `what` completes "'X' is not ..."."""
+    for name in names:
+        if name not in known:
+            raise InfoFlowError(f"{name!r} is not {what}. {suggestion(name, known)}")
+
+
+def require_disjoint(**groups: Group) -> None:
+    """Raise if a name stands in two of the groups, which are keyed by their roles."""
+    roles: dict[Name, str] = {}
+    for role, group in groups.items():
+        for name in group:
+            if roles.setdefault(name, role) != role:
+                raise InfoFlowError(
+                    f"{label(name)} is in both {roles[name]} and {role}; they must not overlap"
+                )
