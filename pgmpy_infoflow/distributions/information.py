@@ -22,6 +22,11 @@ def log2(probabilities: np.ndarray) -> np.ndarray:
     return np.log2(np.maximum(probabilities, _TINY))
 
 
+def entropy(probabilities: np.ndarray) -> np.ndarray:
+    """The entropy along the last axis, in bits."""
+    return -(probabilities * log2(probabilities)).sum(axis=-1)
+
+
 def normalised(weights: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
     """Weights scaled to sum to one along `axis`; all-zero slices stay zero."""
     return weights / np.maximum(weights.sum(axis=axis, keepdims=True), _TINY)

@@ -57,7 +57,7 @@ def infer(
     """
     p = max(p_value(raw, draws) for draws in nulls)
     null = max(nulls, key=lambda draws: float(np.quantile(draws, 1 - LEVEL)))
-    null_bias, bootstrap_bias = float(null.mean()), float(replicates.mean()) - raw
+    null_bias, bootstrap_bias = float(null.mean()), float(noise.mean())
     # The bias moves from its null value at t = 0 to its bootstrap value at t = raw.
     excess = raw - null_bias
     bits = 0.0 if excess <= 0 else min(raw * excess / max(excess + bootstrap_bias, excess), raw)
@@ -98,7 +98,8 @@ def infer(
 
 def _linear_term(raw: float, replicates: np.ndarray, noise: np.ndarray) -> np.ndarray:
     if raw > _ROUNDING:
-        return (replicates - raw - noise) / math.sqrt(raw)
+        linear = replicates - noise
+        return (linear - linear.mean()) / math.sqrt(raw)
     # The data show no direction to follow, so take each resample's own, which is the widest.
     return 2 * np.sqrt(np.abs(noise)) * np.resize([1.0, -1.0], len(noise))
 

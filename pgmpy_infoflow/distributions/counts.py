@@ -1,0 +1,123 @@
+"""Reducing rows of discrete columns to counts of their distinct configurations."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..variables import Name
+from .sample import Sample
+
+_LARGEST_CODE = 2**62
+_CHUNK = 2**16
+_FEW_CODES = 16
+_MOST_BLOCK_COUNTS = 20_000_000
+
+
+def joint_codes(parts: Sequence[tuple[np.ndarray, int]], n_rows: int) -> tuple[np.ndarray, int]:
+    """One code a row for several `(codes, size)` parts, and a bound on it.
+
+    Codes sort as the configurations do. Unless the sizes' product overflows, they are the flat
+    positions in a table of that shape.
+    """
+    dtype = np.min_scalar_type(min(math.prod(size for _, size in parts), _LARGEST_CODE))
+    joint, bound = np.zeros(n_rows, np.int64 if dtype.itemsize == 8 else dtype), 1
+    for codes, size in parts:
+        if bound * size > _LARGEST_CODE:
+            joint, bound = compact(joint)
+        if bound > 1:
+            joint *= size
+        np.add(joint, codes, out=joint, casting="unsafe")
+        bound *= size
+    return joint, bound
+
+
+def compact(codes: np.ndarray) -> tuple[np.ndarray, int]:
+    """The codes renumbered without holes, in the same order, and how many there are."""
+    distinct, renumbered = np.unique(codes, return_inverse=True)
+    return renumbered, len(distinct)
+
+
+def tally(codes: np.ndarray, size: int, weights: np.ndarray | None = None) -> np.ndarray:
+    """The total weight of each code below `size`. Leading axes of `weights` are kept."""
+    if weights is not None and weights.ndim > 1:
+        offsets = np.arange(len(weights))[:, None] * size
+        flat = np.bincount((codes + offsets).ravel(), weights.ravel(), len(weights) * size)
+        return flat.reshape(len(weights), size)
+    if weights is not None or len(codes) < _CHUNK or size > _CHUNK:
+        return np.bincount(codes, weights, size).astype(float, copy=False)
+    if size <= _FEW_CODES:
+        return np.array([np.count_nonzero(codes == code) for code in range(size)], float)
+    # bincount widens its input first, which is far quicker on pieces that stay in the cache.
+    pieces = (codes[start : start + _CHUNK] for start in range(0, len(codes), _CHUNK))
+    return sum((np.bincount(piece, minlength=size) for piece in pieces), np.zeros(size))
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The configurations that occur in a sample, in sorted order, and their counts.
+
+    `block_counts` has a row for each stretch of a series, if resampling needs them.
+    """
+
+    codes: Mapping[Name, np.ndarray]
+    states: Mapping[Name, tuple[Hashable, ...]]
+    counts: np.ndarray
+    regime: np.ndarray | None = None
+    block_counts: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, sample: Sample, *, by_block: bool = False) -> Cells:
+        states: Any = {name: column.states for name, column in sample.columns.items()}
+        parts = [(column.values, len(states[name])) for name, column in sample.columns.items()]
+        if sample.regime is not None:
+            parts.append((sample.regime, int(sample.regime.max()) + 1))
+        joint, size = joint_codes(parts, sample.n_rows)
+        shape = [length for _, length in parts]
+        if size == math.prod(shape) and size <= max(sample.n_rows, _CHUNK) and len(shape) < 32:
+            counts = tally(joint, size, sample.weights)
+            seen = np.flatnonzero(counts)
+            codes = list(np.unravel_index(seen, shape))
+        else:
+            _, first, joint = np.unique(joint, return_index=True, return_inverse=True)
+            size = len(first)
+            counts = tally(joint, size, sample.weights)
+            seen = np.flatnonzero(counts)
+            codes = [values[first[seen]] for values, _ in parts]
+        return cls(
+            dict(zip(states, codes, strict=False)),
+            states,
+            counts[seen],
+            None if sample.regime is None else codes[-1],
+            _block_counts(sample, joint, size, seen) if by_block else None,
+        )
+
+    def joint_codes(self, names: Sequence[Name]) -> tuple[np.ndarray, int]:
+        parts = [(self.codes[name], len(self.states[name])) for name in names]
+        return joint_codes(parts, len(self.counts))
+
+    def configuration(self, cell: int, names: Sequence[Name]) -> dict[Name, Hashable]:
+        return {name: self.states[name][self.codes[name][cell]] for name in names}
+
+
+def row_codes(sample: Sample, names: Sequence[Name]) -> tuple[np.ndarray, int]:
+    """`joint_codes` of some discrete columns of a sample."""
+    columns = [sample.columns[name] for name in names]
+    return joint_codes([(c.values, len(c.states or ())) for c in columns], sample.n_rows)
+
+
+def _block_counts(
+    sample: Sample, joint: np.ndarray, size: int, seen: np.ndarray
+) -> np.ndarray | None:
+    if sample.blocks is None:
+        return None
+    starts = sample.blocks[:: math.ceil(len(sample.blocks) * len(seen) / _MOST_BLOCK_COUNTS)]
+    stretches = map(slice, starts, [*starts[1:], None])
+    weights = sample.weights
+    return np.array(
+        [tally(joint[s], size, None if weights is None else weights[s])[seen] for s in stretches]
+    )
