@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any, TypeAlias
 
@@ -33,6 +33,7 @@ class Contraction:
     """A planned sum of products; see `contract`."""
 
     def __init__(self, factors: Sequence[Factor], keep: Sequence[Name]) -> None:
+        self._factors = factors
         self._numbers: dict[Name, int] = {}
         self._sizes: list[float] = []
         self._tables: list[Any] = []
@@ -54,10 +55,7 @@ class Contraction:
 
     def evaluate(self) -> np.ndarray:
         _require_memory(_COPIES * self.plan.largest)
-        answer = self._forward(_product, keep_steps=False)[-1]
-        return _product(answer, self.plan.axes[-1], np.ones(()), (), self._keep).reshape(
-            self._shape
-        )
+        return self._arranged(self._forward(_product, keep_steps=False)[-1])
 
     def evaluate_scaled(self) -> np.ndarray:
         """The answer times a constant, found in logarithms: slower, but nothing underflows."""
@@ -68,11 +66,12 @@ class Contraction:
         answer = _log_product(answer, self.plan.axes[-1], np.zeros(()), (), self._keep)
         return np.exp(answer - answer.max(initial=np.finfo(float).min)).reshape(self._shape)
 
-    def without_each(self, *, put_back: bool = False) -> Iterator[tuple[int, np.ndarray]]:
-        """For each factor, its position and the sum of all the others with its first axis kept too.
+    def without_each(self, *, put_back: bool = False) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+        """The answer, and by position the sum without each factor, with its first axis kept too.
 
         That axis leads, and the kept names follow as one flat axis. With `put_back` the factor is
-        in the sum after all. One pass back through the plan serves every factor.
+        in the sum after all. One pass back through the plan serves every factor, but for those
+        whose first axis has length 1 or is kept already.
         """
         steps, axes, keep = self.plan.steps, self.plan.axes, self._keep
         n_given, n_kept = len(self._tables), prod(self._shape)
@@ -80,20 +79,27 @@ class Contraction:
         tables = self._forward(_product, keep_steps=True)
         # Each entry is the product of everything outside one table, as seen from that table.
         pending = [(len(axes) - 1, np.ones([int(self._sizes[axis]) for axis in keep]), keep)]
+        found = {}
         while pending:
             table, outside, outside_axes = pending.pop()
             first, second = steps[table - n_given]
             for this, other in (first, second), (second, first):
                 is_given = this < n_given
                 own = axes[this][:1] if is_given and not put_back else axes[this]
-                wanted = (*[axis for axis in own if axis not in keep], *keep)
+                there = outside_axes + axes[other]
+                wanted = (*[axis for axis in own if axis in there and axis not in keep], *keep)
                 seen = _product(outside, outside_axes, tables[other], axes[other], wanted)
                 if not is_given:
                     pending.append((this, seen, wanted))
-                elif own and own[0] not in keep:
+                elif len(self._factors[this][1]) > 1 and own[0] not in keep:
                     if put_back:
                         seen = _product(seen, wanted, tables[this], own, own[:1] + keep)
-                    yield this, seen.reshape(-1, n_kept)
+                    found[this] = seen.reshape(-1, n_kept)
+        return self._arranged(tables[-1]), found
+
+    def _arranged(self, last: np.ndarray) -> np.ndarray:
+        label = self.plan.axes[-1].index
+        return np.einsum(last, [*range(last.ndim)], [*map(label, self._keep)]).reshape(self._shape)
 
     def _axes(self, names: Sequence[Name]) -> Axes:
         return tuple([self._numbers[name] for name in names if name in self._numbers])

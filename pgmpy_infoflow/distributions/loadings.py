@@ -40,7 +40,7 @@ def residual_lengths(rows: np.ndarray) -> np.ndarray:
             magnitude[later] += np.abs(shared)
             rows[later] = settled(rows[later] - shared, magnitude[later])
     free = scales > 0
-    scales[free] *= np.abs(np.linalg.qr(rows[free].T, mode="r").diagonal())
+    scales[free] *= np.abs(np.diagonal(np.linalg.qr(rows[free].T, mode="r")))
     return scales
 
 
@@ -55,3 +55,20 @@ def gaussian_bits(source: np.ndarray, target: np.ndarray, given: np.ndarray) -> 
     before = residual_lengths(np.vstack([given, target]))[-len(target) :]
     after = residual_lengths(np.vstack([given, source, target]))[-len(target) :]
     return float(shrinkage_bits(before, after).sum())
+
+
+def signal_bits(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """What a signal plus independent noise tells about the signal, from standard deviations."""
+    return shrinkage_bits(np.hypot(signal, noise), noise)
+
+
+def bits_from_row(row: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The mutual information of one variable with each of `rows`."""
+    if not row.any():
+        return np.zeros(len(rows))
+    pivot = np.abs(row).argmax()
+    row = row / row[pivot]
+    shared = np.outer(rows[:, pivot], row)
+    rest = settled(rows - shared, np.abs(shared))
+    rest -= np.outer(rest @ row / (row @ row), row)
+    return shrinkage_bits(lengths(rows), lengths(rest))

@@ -1,0 +1,54 @@
+"""Causal effects, and their absence."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..errors import InfoFlowError
+from ..systems.base import TimedSystem, split_condition
+from ..systems.conversion import as_system
+from ..systems.dynamic import UnrolledNetwork
+from ..systems.network import Network
+from ..variables import Names, as_group, require_disjoint
+
+
+def causal_effect(system: Any, target: Names, *, do: Names) -> Any:
+    """The distribution of `target` when `do` is set by intervention, as a pgmpy CPD.
+
+    Parameters
+    ----------
+    system
+        A pgmpy model, `Observations`, a `TimeSeries` or a `stationary` chain.
+    target
+        A name, or a list of names. Several discrete targets become one variable whose states are
+        tuples; several Gaussian ones give a list of CPDs, each conditional on those before it.
+    do
+        Names, which become the CPD's evidence, or a mapping from names to the states to set.
+        On a series, a bare name is its last `lags` values.
+    """
+    system = as_system(system)
+    outcomes = as_group(target)
+    causes, fixed = split_condition(do)
+    if isinstance(system, TimedSystem):
+        outcomes = system.past(outcomes, 1, delay=0)
+        fixed = {node: fixed[name] for name in fixed for node in system.past((name,), system.lags)}
+        causes = system.past(causes, system.lags)
+    if not outcomes:
+        raise InfoFlowError("the target must name at least one variable")
+    require_disjoint(target=outcomes, do=causes)
+    return system.effect(outcomes, causes, fixed)
+
+
+def is_causally_independent(model: Any, source: Names, target: Names, do: Names = ()) -> bool:
+    """Whether setting `source` leaves `target` as it is, at every state of `source` and `do`.
+
+    This is Ay and Polani's equation 6. It covers states that never occur, so it can fail where the
+    flow is zero, and it needs a model: data cannot show it.
+    """
+    system = as_system(model)
+    if not isinstance(system, (Network, UnrolledNetwork)):
+        raise InfoFlowError(
+            "causal independence is a property of a model's mechanisms; from data, read the "
+            "p-value and interval of information_flow"
+        )
+    return system.is_causally_independent(system.query(source, target, do, causal=True))
