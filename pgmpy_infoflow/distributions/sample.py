@@ -16,13 +16,14 @@ class Column:
     """One variable: unsigned codes into `states`, or floats if `states` is None.
 
     `missing` marks the rows whose value means nothing. `treatment` tells the user how the column
-    was read.
+    was read. `scale` is the standard deviation to standardise by, if not that of `values`.
     """
 
     values: np.ndarray
     states: tuple[Hashable, ...] | None = None
     missing: np.ndarray | None = None
     treatment: str = "continuous"
+    scale: float | None = None
 
     @property
     def is_discrete(self) -> bool:
