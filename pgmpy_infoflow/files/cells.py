@@ -1,0 +1,114 @@
+"""Collecting the cells of a table below its header, column by column."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+
+from ..errors import InfoFlowError
+from ..limits import require_memory
+from .layout import Layout
+from .options import ReadOptions, folded, option, shown, tidy
+from .rows import TOTAL, Row, is_comment, is_footnote
+
+TOO_LARGE = "Read fewer columns, stream the file with scan_table"
+_BATCH_CELLS = 200_000
+
+
+@dataclass
+class Cells:
+    """Columns of text or typed values. `where` names the place of a row in the file."""
+
+    table: pa.Table
+    where: Callable[[int], str]
+    notes: list[str] = field(default_factory=list)
+    unnamed: Sequence[str] = ()
+    decimal: str = ""
+
+
+def require_cells(n_rows: float, n_columns: int) -> None:
+    """Refuse a table whose cells, as read and as returned, would pass the memory limit."""
+    what = f"a table of {n_rows:,.0f} rows and {n_columns:,} columns"
+    require_memory(2 * n_rows * n_columns, what, TOO_LARGE)
+
+
+def collect(
+    rows: Iterable[Row],
+    layout: Layout,
+    chosen: dict[int, str],
+    options: ReadOptions,
+    *,
+    is_end: bool = True,
+) -> Cells:
+    """The chosen columns of the rows that hold data. `is_end` allows totals and footnotes."""
+    skipped: Counter[str] = Counter()
+    data = _data_rows(rows, layout, options, skipped, is_end)
+    schema = pa.schema([(name, pa.string()) for name in chosen.values()])
+    batches, lines, n_rows = [], [np.zeros(0, int)], 0
+    while batch := list(islice(data, _BATCH_CELLS // len(layout.names))):
+        columns = list(zip(*(row.cells for row in batch), strict=True))
+        batches.append(pa.record_batch([columns[i] for i in chosen], schema=schema))
+        lines.append(np.array([row.line for row in batch]))
+        n_rows += len(batch)
+        require_cells(n_rows, len(chosen))
+    line_of = np.concatenate(lines)
+    notes = [f"Skipped {n:,} {what}{'s' * (n > 1)}." for what, n in skipped.items()]
+    return Cells(pa.Table.from_batches(batches, schema), lambda row: f"line {line_of[row]}", notes)
+
+
+def _data_rows(
+    rows: Iterable[Row], layout: Layout, options: ReadOptions, skipped: Counter[str], is_end: bool
+) -> Iterator[Row]:
+    width = len(layout.names)
+    first_name = layout.header[0] if layout.header else None
+    plain_starts: set[str] = set()
+    # Totals and footnotes wait here, since they are data if more data follow.
+    held: list[Row] = []
+    total_is_label = False
+    for row in rows:
+        if row.line < layout.first_line:
+            continue
+        start = row.cells[0] if row.cells else ""
+        if row.line in options.skip:
+            skipped["listed line"] += 1
+            continue
+        is_plain = start[:1].isdigit() and start != first_name or start in plain_starts
+        if not is_plain:
+            filled = row.filled
+            if not filled or is_comment(row, width):
+                skipped["comment" if filled else "empty row"] += 1
+                continue
+            if folded(filled[0]) == first_name and list(map(folded, filled)) == layout.header:
+                skipped["repeated header"] += 1
+                continue
+            is_total = re.match(TOTAL, filled[0]) and filled[0] not in options.keep
+            if is_end and (is_footnote(row, width) or is_total and not total_is_label):
+                held.append(row)
+                continue
+            if re.fullmatch(r"\w+", start) and folded(start) != first_name and not is_total:
+                plain_starts.add(start) if len(plain_starts) < 1000 else None
+        if held:
+            total_is_label |= any(re.match(TOTAL, waiting.filled[0]) for waiting in held)
+            yield from (_fitted(waiting, layout) for waiting in held)
+            held.clear()
+        yield row if len(row.cells) == width else _fitted(row, layout)
+    for row in held:
+        skipped["footnote" if is_footnote(row, width) else "totals row"] += 1
+
+
+def _fitted(row: Row, layout: Layout) -> Row:
+    """A row with a cell per column, if only empty cells or unnamed columns make it differ."""
+    width, n_cells = len(layout.names), len(row.cells)
+    if any(map(tidy, row.cells[width:])) or any(layout.names[n_cells:]):
+        raise InfoFlowError(
+            f"line {row.line}, {shown(' | '.join(row.cells))}, has {n_cells} cells where the table "
+            f"has {width}. Mend it, leave it out with {option('skip', [row.line])}, or name the "
+            f"separator, as in {option('separator', ';')}."
+        )
+    return Row(row.line, (row.cells + [""] * width)[:width])

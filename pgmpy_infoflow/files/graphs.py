@@ -1,0 +1,96 @@
+"""Reading a causal graph from a file or from typed text."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+from ..errors import InfoFlowError
+from ..graphs.causal_graph import CausalGraph
+from ..limits import memory_limit
+from ..variables import Name
+from .graph_tables import parse_table, parse_tetrad
+from .graph_text import ARROW, BLOCK, Sketch, parse_graph, split_lag
+from .options import shown
+from .source import Path, decode, file_name, read_bytes, require_size
+
+
+def read_graph(path_or_text: Path) -> Any:
+    """Read a graph as a pgmpy `DAG`, `ADMG` (with `<->`) or `PDAG` (with `--`).
+
+    The argument is a local file, or the graph itself, such as `"Z -> X -> Y; Z -> Y"`. The formats
+    are edge lists, dagitty, DOT, Tetrad text, adjacency or edge CSV, and BIF. In a graph with lags,
+    such as `X[-1] -> Y`, every node is a tuple: `("X", -1)`, `("Y", 0)`.
+    """
+    return load_graph(path_or_text).to_pgmpy()
+
+
+def load_graph(path_or_text: Path) -> CausalGraph:
+    """`read_graph`, without the time that importing pgmpy takes."""
+    name = file_name(path_or_text)
+    is_typed = isinstance(path_or_text, str) and not os.path.exists(name) and _is_graph(name)
+    if not is_typed and re.search(r"(?i)\.bif(\.gz)?$", name):
+        from .models import read_model
+
+        return read_model(name).graph
+    limit, advice = memory_limit() / 200, "Check that it is the graph and not the data"
+    if is_typed:
+        require_size("the graph", len(name), limit, advice)
+        text = name
+    else:
+        text = decode(read_bytes(path_or_text, limit, advice))[0]
+    return _build(_parse(re.sub(r"\r\n?", "\n", text)))
+
+
+def _is_graph(text: str) -> bool:
+    """Whether text is a graph rather than the name of a file that may not exist."""
+    if "\n" in text or BLOCK.match(text):
+        return True
+    is_path = re.search(r"(?i)\.(txt|csv|tsv|dot|gv|dag|dagitty|bif|edges|graph|gz)$|://", text)
+    return not is_path and bool(re.search(ARROW, text))
+
+
+def _parse(text: str) -> Sketch:
+    text = re.sub(r"(?m)^```.*$", "", text)
+    if re.search(r"(?im)^[ \t]*graph nodes:", text):
+        return parse_tetrad(text)
+    uncommented = re.sub(r"(?m)^[ \t]*(#|//|% ).*$", "", text)
+    if BLOCK.match(text) or re.search(ARROW, uncommented):
+        return parse_graph(text)
+    if re.search(r"(?m)^[ \t]*(network|variable)\b.*\{", text):
+        raise InfoFlowError("the graph looks like BIF; save it in a file that ends in .bif")
+    if not re.search(r"[,;\t|]|\S +\S", uncommented):
+        return parse_graph(text)
+    return parse_table(text)
+
+
+def _build(sketch: Sketch) -> CausalGraph:
+    if not sketch.nodes:
+        raise InfoFlowError("the graph is empty")
+    timed = {text: split_lag(text) for text in sketch.nodes}
+    names: dict[str, Name] = {text: text for text in sketch.nodes}
+    # Names such as q[1] and q[2], or cost_t, are no lags unless some node lies in the past.
+    lags = {text: lag for text, (_, lag) in timed.items() if lag is not None}
+    if any(lag < 0 or re.search(r"t\s*\+", text) for text, lag in lags.items()):
+        present = max(0, *lags.values())
+        names = {text: (series, (lag or 0) - present) for text, (series, lag) in timed.items()}
+        for cause, effect in sketch.links["->"]:
+            if (timed[cause][1] or 0) > (timed[effect][1] or 0):
+                raise InfoFlowError(
+                    f"the edge {shown(f'{cause} -> {effect}')} points back in time; "
+                    "write the past as X[-1]"
+                )
+    links = {a: [(names[x], names[y]) for x, y in pairs] for a, pairs in sketch.links.items()}
+    hidden = {timed[text][0] for text in sketch.latents}
+    return CausalGraph(
+        links["->"],
+        nodes=names.values(),
+        bidirected=links["<->"],
+        undirected=links["--"],
+        latents=[
+            name
+            for text, name in names.items()
+            if text in sketch.latents or (isinstance(name, tuple) and name[0] in hidden)
+        ],
+    )

@@ -1,0 +1,76 @@
+"""Writing results: whole or not at all, never over an input, and with names kept as text."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from ..errors import InfoFlowError
+from ..variables import is_timed, label, labels
+from .source import Path
+
+# A spreadsheet may also start a cell after a semicolon or a tab.
+_FORMULA = re.compile(r"""(^|[;\t\n])(?=[\s"]*[=+\-@＝＋－＠])""")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+
+
+def require_writable(path: Path, inputs: Any = ()) -> None:
+    """Refuse an output that is one of `inputs` under any name, or that has no folder to go in."""
+    inputs = [inputs] if isinstance(inputs, (str, os.PathLike)) else inputs
+    if any(_is_same_file(path, source) for source in inputs):
+        raise InfoFlowError(f"{path} is an input, so it is not overwritten; choose another name")
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise InfoFlowError(f"cannot write {path}: it is not an ordinary file")
+    if not os.path.isdir(os.path.dirname(os.path.realpath(path))):
+        raise InfoFlowError(f"cannot write {path}: its folder does not exist")
+
+
+def _is_same_file(path: Path, source: Any) -> bool:
+    try:
+        return os.path.samestat(os.stat(path), os.fstat(0) if source == "-" else os.stat(source))
+    except (OSError, ValueError, TypeError):  # An input may be a typed graph, or None.
+        return False
+
+
+def write_output(path: Path, content: bytes | str, inputs: Iterable[Any] = ()) -> None:
+    """Write a file in one step, so that a failure leaves what was there. Text becomes UTF-8."""
+    require_writable(path, inputs)
+    target = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(target), f".infoflow-{uuid.uuid4().hex}")
+    try:
+        with open(draft, "xb") as file:
+            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        if os.path.exists(target):
+            shutil.copymode(target, draft)
+        os.replace(draft, target)
+    except OSError as error:
+        raise InfoFlowError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        with suppress(OSError):
+            os.remove(draft)
+
+
+def table_to_csv(frame: Any) -> str:
+    """A table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    cells = frame.astype(object).map(_as_text)
+    header = [_as_text(label(name)) for name in frame.columns]
+    return cells.to_csv(index=False, header=header, lineterminator="\n")
+
+
+def _as_text(cell: Any) -> Any:
+    if is_timed(cell):
+        cell = label(cell)
+    elif isinstance(cell, (tuple, list)):
+        cell = labels(cell, len(cell))
+    if not isinstance(cell, str) or _NUMBER.fullmatch(cell):
+        return cell
+    return _FORMULA.sub(r"\1'", cell.replace("\r", "\n"))
