@@ -191,7 +191,7 @@ def _network_of(tables: Mapping[Name, Table]) -> DiscreteNetwork:
 
 
 def _shifted(table: Any, steps: int) -> Table:
-    moved = {node: (node[0], node[1] + steps) for node in table.variables}
+    moved: dict[Any, Name] = {node: (node[0], node[1] + steps) for node in table.variables}
     states = {moved[node]: table.state_names[node] for node in moved if node in table.state_names}
     return Table(list(moved.values()), table.values, states)
 

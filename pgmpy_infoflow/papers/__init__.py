@@ -1,0 +1,27 @@
+"""The models and experiments of the papers that the package follows."""
+
+from .ay_polani import (
+    example_1,
+    example_2,
+    example_3,
+    example_4,
+    example_5,
+    example_6,
+    example_7,
+    markov_chain,
+    scenario,
+    scenario_samples,
+)
+
+__all__ = [
+    "example_1",
+    "example_2",
+    "example_3",
+    "example_4",
+    "example_5",
+    "example_6",
+    "example_7",
+    "markov_chain",
+    "scenario",
+    "scenario_samples",
+]
