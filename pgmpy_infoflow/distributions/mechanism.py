@@ -1,0 +1,154 @@
+"""The distribution of one column given others, as a family whose parameters are sums of terms."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .families import Family
+from .levels import Levels
+
+# Pairs of a parent's position and the number of one of its shapes. The empty product is 1.
+Product: TypeAlias = tuple[tuple[int, int], ...]
+
+_RIDGE = 0.02
+_SETTLED_NATS = 0.05
+_STEPS_A_ROUND = 10
+
+
+class Term(NamedTuple):
+    """A part of one parameter. It stays in the model while its chi-squared exceeds `price`."""
+
+    parameter: int
+    product: Product = ()
+    price: float = 0.0
+
+
+@dataclass(frozen=True)
+class Mechanism:
+    """p(outcome | parents), with the rows it is fitted to: `codes` and `parent_codes`."""
+
+    family: Family
+    parents: Sequence[Levels]
+    codes: np.ndarray
+    parent_codes: Sequence[np.ndarray]
+    terms: tuple[Term, ...]
+    coefficients: np.ndarray
+
+    @cached_property
+    def n_parameters(self) -> int:
+        return 1 + max((term.parameter for term in self.terms), default=-1)
+
+    def evaluate(self, product: Product, parent_codes: Sequence[np.ndarray]) -> Any:
+        value: Any = 1.0
+        for parent, shape in product:
+            value = value * self.parents[parent].shapes[shape][parent_codes[parent]]
+        return value
+
+    def parameters(self, parent_codes: Sequence[np.ndarray]) -> list[Any]:
+        """The family's parameters at parents' codes that broadcast against each other."""
+        # Terms of one shape are summed first, so that only a few sums take the broadcast shape.
+        sums: list[dict[tuple[int, ...], Any]] = [{} for _ in range(self.n_parameters)]
+        for term, coefficient in zip(self.terms, self.coefficients, strict=True):
+            value, by_shape = self.evaluate(term.product, parent_codes), sums[term.parameter]
+            by_shape[np.shape(value)] = by_shape.get(np.shape(value), 0.0) + coefficient * value
+        return [sum(by_shape.values()) for by_shape in sums]
+
+    def design(self, parent_codes: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
+        design = np.empty((len(self.terms), n_rows))
+        for row, term in zip(design, self.terms, strict=True):
+            row[:] = self.evaluate(term.product, parent_codes)
+        return design
+
+    @cached_property
+    def _own_design(self) -> np.ndarray:
+        return self.design(self.parent_codes, len(self.codes))
+
+    @cached_property
+    def _places(self) -> np.ndarray:
+        return np.array([term.parameter for term in self.terms], dtype=np.intp)
+
+    def _slopes(
+        self, coefficients: np.ndarray, design: np.ndarray, codes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        placed = (self._places == np.arange(self.n_parameters)[:, None]) * coefficients
+        return self.family.slopes(placed @ design, codes)
+
+    @cached_property
+    def _fit(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._slopes(self.coefficients, self._own_design, self.codes)
+
+    @property
+    def log_likelihood(self) -> float:
+        return float(self._fit[0].sum())
+
+    @property
+    def slopes(self) -> np.ndarray:
+        """The derivative of each row's log probability by each of the family's parameters."""
+        return self._fit[1]
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        """The derivative of each row's log probability by each coefficient."""
+        return self.slopes[self._places] * self._own_design
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        """The sampling covariance of the coefficients."""
+        information = self.scores @ self.scores.T
+        return np.linalg.inv(information + np.diag(_RIDGE + 1e-9 * information.diagonal()))
+
+    def influence(
+        self, parent_codes: Sequence[np.ndarray], codes: np.ndarray, amounts: np.ndarray
+    ) -> np.ndarray:
+        """How much each fitted row moves an expectation, given as draws and their centred parts."""
+        design = self.design(parent_codes, len(codes))
+        slopes = self._slopes(self.coefficients, design, codes)[1]
+        return (slopes[self._places] * design) @ amounts @ self.covariance @ self.scores
+
+    def with_terms(self, terms: Sequence[Term], coefficients: Any) -> Mechanism:
+        return replace(self, terms=tuple(terms), coefficients=np.array(coefficients, dtype=float))
+
+    def optimised(self, rounds: int = 4) -> Mechanism:
+        """The mechanism with the most likely coefficients."""
+        for _ in range(rounds):
+            coefficients, settled = self._climb()
+            design = self._own_design
+            self = replace(self, coefficients=coefficients)
+            vars(self)["_own_design"] = design
+            if settled:
+                break
+        return self
+
+    def _climb(self) -> tuple[np.ndarray, bool]:
+        """BFGS steps. Starting from the sampling covariance, a handful is enough."""
+
+        def assess(at: np.ndarray, fit: tuple[np.ndarray, np.ndarray]) -> tuple[float, np.ndarray]:
+            gradient = (fit[1] @ self._own_design.T)[self._places, np.arange(len(at))]
+            return fit[0].sum() - _RIDGE * at @ at / 2, gradient - _RIDGE * at
+
+        at, inverse = self.coefficients, self.covariance
+        height, gradient = assess(at, self._fit)
+        for _ in range(_STEPS_A_ROUND):
+            step = inverse @ gradient
+            if step @ gradient < _SETTLED_NATS:
+                return at + step * (np.abs(step).max(initial=0) < 0.05), True
+            step /= max(np.abs(step).max() / 2, 1.0)
+            for _ in range(12):
+                fit = self._slopes(at + step, self._own_design, self.codes)
+                new_height, new_gradient = assess(at + step, fit)
+                if new_height > height + 0.1 * step @ gradient:
+                    break
+                step /= 3
+            else:
+                return at, True
+            change = gradient - new_gradient
+            if change @ step > 1e-12:
+                turn = np.eye(len(at)) - np.outer(step, change) / (change @ step)
+                inverse = turn @ inverse @ turn.T + np.outer(step, step) / (change @ step)
+            at, height, gradient = at + step, new_height, new_gradient
+        return at, False
