@@ -210,12 +210,14 @@ class Column:
         merged = []
         for position, value in enumerate(text.to_pylist()):
             # A label first met in a later part of a file must be spelled alike in all of them.
-            new = value and (folded(value) if kind and self.options.ignore_case else value)
-            merged.append(value and spellings.setdefault(folded(value), new))
+            key = value and folded(value).removesuffix(".")
+            new = key if kind and self.options.ignore_case else value
+            merged.append(value and spellings.setdefault(key, new))
             if merged[-1] != value and not self.options.ignore_case:
                 raise self._refuse(
                     self._first(np.arange(len(text)) == position)[0],
-                    f"differs from {shown(merged[-1])} only in letter case or spacing. Merge them "
+                    f"differs from {shown(merged[-1])} only in letter case, spacing or a dot. "
+                    "Merge them "
                     f"with {option('ignore_case', True)} or keep them apart with "
                     f"{option('ignore_case', False)}.",
                 )

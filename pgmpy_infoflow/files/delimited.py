@@ -37,8 +37,8 @@ class TextTable:
         text, self.encoding = decode(
             head if is_whole else head.rstrip(_NOT_ASCII), options.encoding
         )
-        if re.search(r"[\x01-\x08]|\0\0\0\0\0\0\0\0", text[:1000]):
-            raise InfoFlowError("the file is not a table in text, Parquet or Excel (.xlsx) format")
+        if re.search(r"[\x01-\x08]|\0.?\0.?\0.?\0", text[:1000].partition("\n")[0]):
+            raise not_text("Parquet, Excel (.xlsx) or plain")
         lines = list(islice(lines_of(text), 10 * SAMPLE_ROWS))
         if not is_whole and len(lines) < 4:
             raise TooLargeError(f"the file's lines pass the limit of {HEAD_BYTES // 4:,} bytes")

@@ -71,7 +71,8 @@ def parse_table(text: str) -> Sketch:
     header = [folded(cell) for cell in rows[0].cells]
     causes = [i for i, word in enumerate(header) if word in _CAUSES]
     effects = [i for i, word in enumerate(header) if word in _EFFECTS]
-    is_numeric = all(_number(cell) is not None for row in rows[1:] for cell in row.cells[1:])
+    entries = [_number(cell) is not None for row in rows[1:] for cell in row.cells[1:]]
+    is_numeric = 2 * sum(entries) > len(entries)
     has_names_aside = [row.cells[0] for row in rows[1:]] == rows[0].filled[1 - len(rows) :]
     if causes and effects and not (is_numeric and has_names_aside):
         return _edge_rows(rows[1:], causes[0], effects[0], header)

@@ -30,7 +30,7 @@ def load_graph(path_or_text: Path) -> CausalGraph:
     """`read_graph`, without the time that importing pgmpy takes."""
     name = file_name(path_or_text)
     is_typed = isinstance(path_or_text, str) and not os.path.exists(name) and _is_graph(name)
-    if not is_typed and re.search(r"(?i)\.bif(\.gz)?$", name):
+    if not is_typed and re.search(r"(?i)\.(bif|bif\.gz|json)$", name):
         from .models import read_model
 
         return read_model(name).graph
@@ -55,11 +55,18 @@ def _parse(text: str) -> Sketch:
     text = re.sub(r"(?m)^```.*$", "", text)
     if re.search(r"(?im)^[ \t]*graph nodes:", text):
         return parse_tetrad(text)
+    if re.search(r"(?m)^[ \t]*probability\s*\(", text):
+        from .bif import parse_bif
+
+        sketch = Sketch()
+        for node, table in parse_bif(text).items():
+            sketch.nodes[str(node)] = None
+            for parent in table.variables[1:]:
+                sketch.link(str(parent), "->", str(node))
+        return sketch
     uncommented = re.sub(r"(?m)^[ \t]*(#|//|% ).*$", "", text)
     if BLOCK.match(text) or re.search(ARROW, uncommented):
         return parse_graph(text)
-    if re.search(r"(?m)^[ \t]*(network|variable)\b.*\{", text):
-        raise InfoFlowError("the graph looks like BIF; save it in a file that ends in .bif")
     if not re.search(r"[,;\t|]|\S +\S", uncommented):
         return parse_graph(text)
     return parse_table(text)

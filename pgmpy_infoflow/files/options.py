@@ -81,7 +81,7 @@ def tidy(text: str) -> str:
 
 def folded(name: str) -> str:
     """What two names share when they differ only in letter case or padding."""
-    return " ".join(tidy(name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", tidy(name)).casefold().split())
 
 
 def option(name: str, value: Any) -> str:

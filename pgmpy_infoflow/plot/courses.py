@@ -1,0 +1,146 @@
+"""Bits along a setting or along time."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import InfoFlowError
+from . import style
+from .estimates import direction, measure_name
+from .matrices import dots, grid
+from .style import COLOURS, FONT_SIZE, GREY, LEVEL, LITERAL, MARKERS
+
+_DASHES = ("-", "--", ":", "-.")
+
+
+def sweep(table: Any, *, ax: Any = None) -> Any:
+    """Draw the table from `sweep_lags` or `sweep_bins`: a line per measure and direction."""
+    setting = "lags" if "lags" in getattr(table, "columns", ()) else "bins"
+    columns = [setting, "measure", "source", "target", "bits"]
+    style.require_table(table, columns, "sweep_lags or sweep_bins")
+    pairs = np.array([direction(*ends) for ends in zip(table.source, table.target, strict=True)])
+    measures, ways = list(dict.fromkeys(table["measure"])), list(dict.fromkeys(pairs))
+    names = [style.wrapped(str(way), 30, 5) for way in ways]
+    ax = style.axes(ax, 6 + max(1.4, style.inches(names)[0]), 4)
+    entries = []
+    for kind, measure in enumerate(measures):
+        for way, pair in enumerate(ways):
+            rows = table[(table["measure"] == measure).to_numpy() & (pairs == pair)]
+            rows = rows.sort_values(setting)
+            _course(ax, rows[setting].to_numpy(), rows, kind, _DASHES[way % 4])
+        entries.append((_key(kind), measure_name(measure)))
+    entries += [(style.key(linestyle=_DASHES[k % 4]), name) for k, name in enumerate(names)]
+    if table[setting].nunique() <= 12:
+        ax.set_xticks(np.unique(table[setting]))
+    _finish(ax, table, setting, entries)
+    return ax
+
+
+def message(table: Any, *, ax: Any = None) -> Any:
+    """Draw the time course from `message_information`, or those from `message_flow`.
+
+    A few signals are lines. More than six become a grid of signals and times.
+    """
+    style.require_table(table, ["bits"], "message_information or message_flow")
+    if "source" in table and "time" not in table:
+        raise InfoFlowError("this picture takes the table of message_information or message_flow")
+    table = table if "time" in table else table.rename_axis("time").reset_index()
+    signals = np.array([style.name_of(name) for name in table.get("signal", [""] * len(table))])
+    distinct = list(dict.fromkeys(signals.tolist()))
+    if len(distinct) > len(COLOURS):
+        return _message_grid(ax, table, signals, distinct)
+    names = [style.wrapped(signal, 26) for signal in distinct]
+    ax = style.axes(ax, 6.4 + max(1.0, style.inches(names)[0]), 3.8)
+    entries = []
+    has_best = bool(np.any(style.floats(table, "best_bits") > style.floats(table, "bits") + 1e-9))
+    for kind, signal in enumerate(distinct):
+        rows = table[signals == signal]
+        times = _positions(rows["time"])
+        if has_best:
+            # The test is of the best value, so the markers go on that line.
+            _course(ax, times, rows.drop(columns="p_value", errors="ignore"), kind, marked=False)
+            best = rows.assign(bits=rows["best_bits"], low=np.nan, high=np.nan)
+            _course(ax, times, best, kind, "--")
+        else:
+            _course(ax, times, rows, kind)
+        entries += [(_key(kind), names[kind])] if signal else []
+    if has_best:
+        entries += [(style.key(), "alone"), (style.key(linestyle="--"), "given other signals")]
+    _finish(ax, table, "time", entries)
+    return ax
+
+
+def _positions(times: Any) -> np.ndarray:
+    return times.to_numpy() if times.dtype.kind in "iufM" else times.astype(str).to_numpy(object)
+
+
+def _message_grid(ax: Any, table: Any, signals: np.ndarray, distinct: list[str]) -> Any:
+    import pandas as pd
+
+    names = [style.wrapped(signal, 26, 2) for signal in distinct]
+    width, height = style.inches(names)
+    step = -(-len(names) // 80)
+    ax = style.axes(ax, 7 + width, 1.2 + (height + 0.08) * len(names) / step)
+    rows, (columns, times) = pd.factorize(signals)[0], pd.factorize(table["time"], sort=True)
+    bits = style.floats(table, "best_bits" if "best_bits" in table else "bits")
+    grid(ax, rows, columns, bits, (len(names), len(times)))
+    p_values = style.floats(table, "p_value")
+    dots(ax, rows, columns, bits, p_values <= LEVEL, min(3.5, 300 / len(times)))
+    texts = [f"{time:.6g}" if isinstance(time, float) else str(time) for time in times]
+    stride = -(-len(times) // int(60 / (2 + max(map(len, texts))) + 1))
+    ax.set_xticks(range(0, len(times), stride), texts[::stride], **LITERAL)
+    ax.set_yticks(range(0, len(names), step), names[::step], **LITERAL)
+    ax.set_xlabel("time")
+    words = "alone or given other signals, whichever is larger" * ("best_bits" in table)
+    words += f"     • p ≤ {LEVEL}" * bool(np.isfinite(p_values).any())
+    ax.set_title(words, loc="right", fontsize=FONT_SIZE)
+    return ax
+
+
+def _key(kind: int) -> Any:
+    return style.key(COLOURS[kind % 6], marker=MARKERS[kind % 6], markersize=4.5)
+
+
+def _course(
+    ax: Any, x: np.ndarray, rows: Any, kind: int, dashes: str = "-", marked: bool = True
+) -> None:
+    """A line with its interval as a band. Open markers are not shown to differ from zero."""
+    bits, low, high = (style.floats(rows, column) for column in ("bits", "low", "high"))
+    colour = COLOURS[kind % 6]
+    ax.plot(x, style.finite(bits), color=colour, linestyle=dashes, linewidth=1.4)
+    if np.isfinite(high - np.nan_to_num(low)).any():
+        ax.fill_between(x, style.finite(low), style.finite(high), color=colour, alpha=0.15, lw=0)
+    is_open = style.floats(rows, "p_value") > LEVEL
+    look = {"color": colour, "linestyle": "none", "markersize": 4.5 if len(x) <= 60 else 2}
+    for chosen, face in [(is_open, "white"), (~is_open, colour)] if marked else []:
+        y = style.finite(bits)[chosen]
+        ax.plot(x[chosen], y, marker=MARKERS[kind % 6], markerfacecolor=face, **look)
+    for time in x[bits == np.inf]:
+        top = ("data", "axes fraction")
+        ax.annotate("∞", (time, 1), xycoords=top, color=colour, ha="center", va="top")
+
+
+def _finish(ax: Any, table: Any, along: str, entries: list[tuple[Any, str]]) -> None:
+    from matplotlib.dates import ConciseDateFormatter
+    from matplotlib.ticker import FixedLocator, MaxNLocator
+
+    ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
+    has_bands = np.isfinite(style.floats(table, "low")).any()
+    ax.set(xlabel=along, ylabel="bits, with 95% intervals" if has_bands else "bits")
+    kind, locator = table[along].dtype.kind, ax.xaxis.get_major_locator()
+    if kind == "M":
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    elif kind not in "iuf":
+        times = list(dict.fromkeys(_positions(table[along])))
+        stride = -(-len(times) // 6)
+        texts = [style.wrapped(time, 10) for time in times[::stride]]
+        ax.set_xticks(times[::stride], texts, **LITERAL)
+    elif kind != "f" and not isinstance(locator, FixedLocator):
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    if np.isfinite(style.floats(table, "p_value")).any():
+        look = {"marker": "o", "markersize": 4.5, "linestyle": "none"}
+        entries.append((style.key(**look), f"p ≤ {LEVEL}"))
+        entries.append((style.key(markerfacecolor="white", **look), f"p > {LEVEL}"))
+    style.legend(ax, entries)

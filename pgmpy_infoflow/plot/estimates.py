@@ -1,0 +1,176 @@
+"""Estimates beside one another, and beside their null."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import InfoFlowError
+from ..variables import describe_states
+from . import style
+from .style import COLOURS, FONT_SIZE, GREY, LEVEL, LITERAL, MARKERS, PALE, VERMILION
+
+MAX_ROWS = 30
+MEASURES = {"granger": "Granger causality"}
+
+
+def measure_name(measure: str) -> str:
+    return MEASURES.get(measure, str(measure).replace("_", " ").capitalize())
+
+
+def direction(source: Any, target: Any) -> str:
+    return " → ".join(style.wrapped(style.name_of(end), 60, 1) for end in (source, target))
+
+
+def comparison(table: Any, *, ax: Any = None) -> Any:
+    """Draw the table from `compare`: each measure in each direction, with its interval."""
+    style.require_table(table, ["measure", "source", "target", "bits"], "compare")
+    measures = list(dict.fromkeys(table["measure"]))
+    table = table.iloc[np.argsort([measures.index(m) for m in table["measure"]], kind="stable")]
+    group = np.array([measures.index(measure) for measure in table["measure"]])
+    pairs = [direction(*pair) for pair in zip(table["source"], table["target"], strict=True)]
+    ways = list(dict.fromkeys(pairs))
+    texts = [style.wrapped(way, 64, 3) for way in ways]
+    y = np.arange(len(table)) + 0.7 * group
+    ax = style.axes(ax, 7, 1.2 + 0.27 * y[-1] + (len(ways) + 1) * style.inches(texts)[1])
+    is_open = style.floats(table, "p_value") > LEVEL
+    _rows(ax, y, table, [ways.index(pair) for pair in pairs], is_open)
+    centres = [y[group == k].mean() for k in range(len(measures))]
+    ax.set_yticks(centres, [style.wrapped(measure_name(m), 22) for m in measures], **LITERAL)
+    for line in y[1:][np.diff(group) > 0]:
+        ax.axhline(line - 0.85, color=PALE, linewidth=0.8)
+    entries = [(_key(k), text) for k, text in enumerate(texts)]
+    if is_open.any():
+        entries.append((_key(0, color=GREY, markerfacecolor="white"), f"open: p > {LEVEL}"))
+    style.legend(ax, entries, below=True, ncols=3 if style.inches(texts)[0] < 1.3 else 1)
+    return ax
+
+
+def estimate(result: Any, *, by_state: bool = True, ax: Any = None) -> Any:
+    """Draw one result with its interval, above its value in each imposed or given state."""
+    import pandas as pd
+
+    _require_result(result)
+    low, high = result.interval or (np.nan, np.nan)
+    table = pd.DataFrame({"bits": [result.bits], "low": low, "high": high})
+    names, note = ["estimate" if result.n_samples else "exact value"], ""
+    if by_state and result.condition and not result.fixed and result.state_table is not None:
+        states = result.by_state()
+        if len(states) > MAX_ROWS:
+            note = f"; the {MAX_ROWS} likeliest of {len(states):,} states"
+            states = states.nlargest(MAX_ROWS, "probability")
+        names = ["all states", *_state_names(states)]
+        table = pd.concat([table, states[["bits"]]], ignore_index=True)
+    ax = _named_rows(ax, names, table, [0] + [1] * (len(table) - 1), np.zeros(len(table), bool))
+    if len(table) > 1:
+        ax.axhline(0.5, color=PALE, linewidth=0.8)
+        note += "; states are uncorrected" if result.raw_bits != result.bits else ""
+    ax.set_xlabel(style.wrapped(ax.get_xlabel() + note, 70))
+    style.titled(ax, result.title)
+    return ax
+
+
+def _state_names(states: Any) -> list[str]:
+    shares = states["probability"]
+    states = states.drop(columns=["probability", "bits"])
+    states = states if len(states.columns) else states.index.to_frame(index=False)
+    return [
+        f"{describe_states(row)} ({share:.0%})"
+        for row, share in zip(states.to_dict("records"), shares, strict=True)
+    ]
+
+
+def check(table: Any, *, ax: Any = None) -> Any:
+    """Draw the table from `check_graph`: how far the data are from each claim of the graph."""
+    style.require_table(table, ["implication", "bits", "contradicted"], "check_graph")
+    failed = table["contradicted"].astype("boolean").fillna(False).to_numpy(bool)
+    order = np.lexsort([-np.nan_to_num(style.floats(table, "bits"), nan=-1), ~failed])[:MAX_ROWS]
+    shown = table.iloc[order]
+    names = [str(text) for text in shown["implication"]]
+    ax = _named_rows(ax, names, shown, failed[order].astype(int).tolist(), ~failed[order], 0.3)
+    ax.set_xlabel("bits, where the graph implies 0")
+    title = f"The data contradict {failed.sum():,} of {len(table):,} implications"
+    style.titled(ax, title + f"; {MAX_ROWS} are shown" * (len(table) > MAX_ROWS))
+    entries = [(_key(1), "contradicted"), (_key(0, markerfacecolor="white"), "not contradicted")]
+    style.legend(ax, entries, below=True, ncols=2)
+    return ax
+
+
+def null(result: Any, *, ax: Any = None) -> Any:
+    """Draw the uncorrected estimate against the values that chance alone gives."""
+    _require_result(result)
+    if np.ndim(result.null) == 0 or not np.isfinite(result.null).any():
+        raise InfoFlowError(
+            "this result has no null draws to plot: it is exact, its test is a formula, or "
+            "n_resamples was 0. Use plot.estimate for it."
+        )
+    draws = np.asarray(result.null, float)
+    draws = draws[np.isfinite(draws)]
+    ax = style.axes(ax, 6.4, 3.8)
+    low, high = draws.min(), draws.max()
+    reach = np.ptp([low, high, result.raw_bits if np.isfinite(result.raw_bits) else 0]) or 1
+    # Bars stay visible when the estimate lies far out.
+    n_bins = int(np.clip(120 * (high - low) / reach, 1, 30))
+    edges = np.linspace(low, max(high, low + reach / 120), n_bins + 1)
+    *_, bars = ax.hist(draws, edges, color=GREY)
+    if np.isfinite(result.raw_bits):
+        ax.axvline(result.raw_bits, color=VERMILION, linewidth=2)
+    seen = f"observed: {style.number(result.raw_bits)}"
+    seen += "" if result.p_value is None else f" (p = {result.p_value:.2g})"
+    entries = [(bars[0], f"{len(draws):,} null draws"), (style.key(VERMILION, linewidth=2), seen)]
+    ax.set(xlabel="bits, before the correction for bias", ylabel="draws")
+    ax.locator_params(axis="x", nbins=6)
+    style.legend(ax, entries, below=True, ncols=2)
+    style.titled(ax, result.title)
+    return ax
+
+
+def _require_result(result: Any) -> None:
+    if not hasattr(result, "raw_bits"):
+        raise InfoFlowError(f"this picture takes a Result, not {type(result).__name__}")
+
+
+def _key(kind: int, **look: Any) -> Any:
+    look = {"marker": MARKERS[kind % 6], "linestyle": "none", **look}
+    return style.key(look.pop("color", COLOURS[kind % 6]), **look)
+
+
+def _named_rows(
+    ax: Any, names: list[str], table: Any, kinds: list[int], is_open: np.ndarray, footer: float = 0
+) -> Any:
+    names = [style.wrapped(name, 48, 3) for name in names]
+    width, height = style.inches(names)
+    ax = style.axes(ax, 5.6 + width, 1.2 + footer + (height + 0.1) * len(names))
+    _rows(ax, np.arange(len(names)), table, kinds, is_open)
+    ax.set_yticks(range(len(names)), names, **LITERAL)
+    return ax
+
+
+def _rows(ax: Any, y: np.ndarray, table: Any, kinds: Sequence[int], is_open: np.ndarray) -> None:
+    """A point and an interval per row, with its number in the right margin."""
+    bits, low, high = (style.floats(table, column) for column in ("bits", "low", "high"))
+    values = np.r_[bits, low, high]
+    right = 1.08 * style.largest(values)
+    left = np.min(values[np.isfinite(values)], initial=0) - 0.03 * right
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    for row, kind in enumerate(kinds):
+        colour = COLOURS[kind % 6]
+        ax.plot(np.clip([low[row], high[row]], left, right), [y[row]] * 2, color=colour)
+        ax.plot(
+            np.clip(bits[row], left, right),
+            y[row],
+            marker=">" if bits[row] == np.inf else MARKERS[kind % 6],
+            color=colour,
+            markerfacecolor="white" if is_open[row] else colour,
+            clip_on=bool(np.isnan(bits[row])),
+        )
+        margin = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
+        text = style.number(bits[row])
+        ax.annotate(text, (1, y[row]), (8, 0), va="center", size=FONT_SIZE, **margin)
+    ax.set(xlim=(left, right), ylim=(y[-1] + 0.7, -0.7))
+    ax.set_xlabel("bits, with 95% intervals" if np.isfinite(low).any() else "bits")
+    ax.locator_params(axis="x", nbins=6)
+    ax.spines["left"].set_visible(False)
+    ax.tick_params(axis="y", length=0)

@@ -1,0 +1,50 @@
+"""Figures as files and as SVG text. Neither needs a display."""
+
+from __future__ import annotations
+
+import io
+import os
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from ..errors import InfoFlowError
+from ..files.output import write_output
+from ..files.source import Path
+
+# Without a date, the same figure gives the same bytes.
+FORMATS = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}, "jpg": None}
+_MAX_PIXELS = 4e7
+
+
+def picture_format(path: Path) -> str:
+    """The format that a file's name asks for."""
+    form = os.path.splitext(path)[1][1:].lower().replace("jpeg", "jpg")
+    if form not in FORMATS:
+        raise InfoFlowError(f"a picture's name must end in .png, .svg, .pdf or .jpg, not {path}")
+    return form
+
+
+def save(ax_or_figure: Any, path: Path, inputs: Iterable[Any] = ()) -> None:
+    """Write a picture, whole or not at all, and never over one of `inputs`."""
+    write_output(path, _render(ax_or_figure, picture_format(path)), inputs)
+
+
+def svg(ax_or_figure: Any) -> str:
+    """An `<svg>` element for a web page. Names in it are escaped text."""
+    text = _render(ax_or_figure, "svg").decode()
+    return text[text.index("<svg") :]
+
+
+def _render(ax_or_figure: Any, form: str) -> bytes:
+    import matplotlib
+
+    figure = ax_or_figure.figure.figure
+    dpi = min(200, (_MAX_PIXELS / figure.get_size_inches().prod()) ** 0.5)
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "infoflow", "pdf.fonttype": 42}
+    buffer = io.BytesIO()
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        if form == "svg":  # The viewer's fonts draw the text.
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+        figure.savefig(buffer, format=form, dpi=dpi, bbox_inches="tight", metadata=FORMATS[form])
+    return buffer.getvalue()

@@ -1,0 +1,93 @@
+"""Bits as a grid of colours."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import InfoFlowError, TooLargeError
+from . import style
+from .style import FONT_SIZE, INK, LEVEL, LITERAL
+
+MAX_NAMES = 1_000
+_MAX_TICKS, _MAX_NUMBERED = 80, 12
+_NO_ANSWER = "#BDBDBD"
+
+
+def heatmap(table: Any, *, ax: Any = None) -> Any:
+    """Draw the table from `pairwise`: a row per source and a column per target."""
+    style.require_table(table, ["source", "target", "bits"], "pairwise")
+    sources, targets = ([style.name_of(n) for n in table[end]] for end in ("source", "target"))
+    if len(set(zip(sources, targets, strict=True))) < len(table):
+        raise InfoFlowError("a heat map takes one row for each source and target")
+    names = {name: position for position, name in enumerate(dict.fromkeys(sources + targets))}
+    if len(names) > MAX_NAMES:
+        raise TooLargeError(f"a heat map holds {MAX_NAMES:,} variables, not {len(names):,}")
+    texts = [style.wrapped(name, 26, 2) for name in names]
+    is_numbered = len(names) <= _MAX_NUMBERED
+    width, height = style.inches(texts)
+    cell = 0.58 if is_numbered else height + 0.06
+    side = max(2.4, cell * min(len(names), _MAX_TICKS))
+    is_turned = width > side / len(names) - 0.06
+    ax = style.axes(ax, side + width + 1.4, side + (width if is_turned else height) + 0.9)
+
+    rows, columns = (np.array([names[name] for name in ends]) for ends in (sources, targets))
+    bits, is_found = style.floats(table, "bits"), style.floats(table, "q_value") <= LEVEL
+    grid(ax, rows, columns, bits, (len(names), len(names)))
+    step = -(-len(names) // _MAX_TICKS)
+    ticks, texts = range(0, len(names), step), texts[::step]
+    room = min(ax.bbox.size) / ax.figure.dpi / len(ticks)
+    size = FONT_SIZE * min(1, room / height)
+    ax.set_xticks(ticks, texts, rotation=90 * (is_turned or width > room), size=size, **LITERAL)
+    ax.set_yticks(ticks, texts, size=size, **LITERAL)
+    ax.set(xlabel="target", ylabel="source", aspect="equal")
+
+    keys = ["grey: no answer"] if np.isnan(bits).any() else []
+    if is_numbered:
+        for row, column, value, star in zip(rows, columns, bits, is_found, strict=True):
+            text = "–" if np.isnan(value) else _short(value) + "*" * bool(star)
+            look = {"color": _ink(value, bits), "size": min(8, 16 * room)}
+            ax.text(column, row, text, ha="center", va="center", **look)
+    else:
+        dots(ax, rows, columns, bits, is_found, min(3.5, 20 * room / step))
+    if np.isfinite(style.floats(table, "q_value")).any():
+        keys.append(f"{'*' if is_numbered else '•'} q ≤ {LEVEL}")
+    ax.set_title("     ".join(keys), loc="right", fontsize=FONT_SIZE)
+    return ax
+
+
+def _short(bits: float) -> str:
+    return "<.001" if 1e-12 < bits < 0.001 else style.number(round(bits, 3))
+
+
+def _ink(value: float, bits: np.ndarray) -> str:
+    return "white" if value > 0.55 * style.largest(bits) else INK
+
+
+def grid(
+    ax: Any, rows: np.ndarray, columns: np.ndarray, bits: np.ndarray, shape: tuple[int, int]
+) -> None:
+    """Colour the listed cells by their bits, or grey without an answer. The rest stay blank."""
+    from matplotlib import colormaps
+
+    top = style.largest(bits)
+    cells = np.full(shape, np.nan)
+    cells[rows, columns] = np.where(np.isnan(bits), -top, np.clip(bits, 0, 2 * top))
+    colours = colormaps["Blues"].with_extremes(under=_NO_ANSWER, over="black", bad="white")
+    image = ax.imshow(cells, colours, vmin=0, vmax=top, aspect="auto", interpolation="none")
+    beyond = "max" if np.isinf(bits).any() else "neither"
+    bar = ax.figure.colorbar(image, ax=ax, fraction=0.05, pad=0.03, shrink=0.8, extend=beyond)
+    bar.set_label("bits (black: infinite)" if beyond == "max" else "bits")
+    bar.ax.tick_params(labelsize=FONT_SIZE)
+    ax.spines[:].set(visible=True, color=style.GREY)
+    ax.tick_params(length=2, color=style.GREY)
+
+
+def dots(
+    ax: Any, rows: np.ndarray, columns: np.ndarray, bits: np.ndarray, marked: Any, size: float
+) -> None:
+    """Put a dot on the marked cells of a grid."""
+    top = style.largest(bits)
+    inks = np.where(bits[marked] > 0.55 * top, "white", INK).tolist()
+    ax.scatter(columns[marked], rows[marked], s=size**2, c=inks or None, linewidths=0)
