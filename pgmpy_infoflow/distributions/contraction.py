@@ -30,9 +30,11 @@ def contract(factors: Sequence[Factor], keep: Sequence[Name]) -> np.ndarray:
 
 
 class Contraction:
-    """A planned sum of products; see `contract`."""
+    """A planned sum of products; see `contract`. A `quick` plan is the first one found."""
 
-    def __init__(self, factors: Sequence[Factor], keep: Sequence[Name]) -> None:
+    def __init__(
+        self, factors: Sequence[Factor], keep: Sequence[Name], quick: bool = False
+    ) -> None:
         self._factors = factors
         self._numbers: dict[Name, int] = {}
         self._sizes: list[float] = []
@@ -51,7 +53,7 @@ class Contraction:
             self._tables.append(values.squeeze())
         self._keep = self._axes(keep)
         self._shape = [int(self._sizes[numbers[name]]) if name in numbers else 1 for name in keep]
-        self.plan: Plan = plan_elimination(scopes, self._sizes, self._keep)
+        self.plan: Plan = plan_elimination(scopes, self._sizes, self._keep, quick)
 
     def evaluate(self) -> np.ndarray:
         _require_memory(_COPIES * self.plan.largest)

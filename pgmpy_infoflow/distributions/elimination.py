@@ -30,7 +30,9 @@ class Plan(NamedTuple):
     stored: float
 
 
-def plan_elimination(scopes: Sequence[Axes], sizes: Sequence[float], keep: Axes) -> Plan:
+def plan_elimination(
+    scopes: Sequence[Axes], sizes: Sequence[float], keep: Axes, quick: bool
+) -> Plan:
     """A cheap way to multiply tables with these axes and sum out all but `keep`."""
     size_of = sizes.__getitem__
 
@@ -42,7 +44,8 @@ def plan_elimination(scopes: Sequence[Axes], sizes: Sequence[float], keep: Axes)
         return sum(sizes[other] * sum(map(size_of, near - neighbours[other])) for other in near)
 
     plan = _greedy_plan(scopes, sizes, keep, table_size, reach=1)
-    if plan.work > _WORK_WORTH_PLANNING * len(scopes) and plan.largest < _HOPELESS_SIZE:
+    is_costly = plan.work > _WORK_WORTH_PLANNING * len(scopes)
+    if is_costly and not quick and plan.largest < _HOPELESS_SIZE:
         careful = _greedy_plan(scopes, sizes, keep, new_links, reach=2)
         plan = min(plan, careful, key=lambda candidate: candidate.work)
     return plan

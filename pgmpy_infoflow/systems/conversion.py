@@ -44,4 +44,5 @@ def as_timed_system(system: Any, measure: str) -> TimedSystem:
 
 
 def _network(kind: type[DiscreteNetwork | GaussianNetwork], model: Any) -> System:
-    return kind(model.pred, {cpd.variable: cpd for cpd in model.cpds}, model.latents)
+    # The public `pred` wraps each look-up in a view, at a twentieth of a small query's time.
+    return kind(model._pred, {cpd.variable: cpd for cpd in model.cpds}, model.latents)

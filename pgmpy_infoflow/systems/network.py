@@ -56,7 +56,8 @@ class Network(System):
         if query.causal:
             reaching = reachable(query.target, self.parents, query.condition)
             is_zero = reaching.isdisjoint(query.source)
-            reaching |= reachable(query.source, self.parents, query.condition)
+            if query.condition:
+                reaching |= reachable(query.source, self.parents, query.condition)
             proof = "ud-separated"
         elif query.condition:
             graph = self._subgraph(self.ancestry(query.variables))

@@ -6,7 +6,6 @@ target's contraction give the kernels from all its ancestors.
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,15 +13,14 @@ import numpy as np
 from ..distributions.contraction import Contraction
 from ..distributions.information import log2
 from ..errors import TooLargeError
-from ..graphs.causal_graph import reachable
 from ..tasks import progress
 from ..variables import Name
 
 if TYPE_CHECKING:
     from .discrete_network import DiscreteNetwork
 
-# The arithmetic that takes as long as a small query of its own.
-_WORK_OF_A_QUERY = 1e6
+# The arithmetic that takes as long as Python does to plan and start one step.
+_WORK_OF_A_STEP = 20_000
 
 
 def all_flows(network: DiscreteNetwork) -> np.ndarray:
@@ -53,29 +51,50 @@ def all_flows(network: DiscreteNetwork) -> np.ndarray:
 
 
 def all_information(network: DiscreteNetwork) -> np.ndarray:
-    """The mutual information of each pair; NaN where a query of its own is cheaper."""
+    """The mutual information of each pair; NaN where the shared pass is too large."""
     position = {name: number for number, name in enumerate(network.variables)}
     bits = np.zeros((len(position), len(position)))
-    earlier: set[Name] = set()
-    for target in progress(network.ancestry(position), "mutual information"):
+    # Walking back from the last effects keeps nodes with common ancestors side by side.
+    order = network.ancestry(reversed(network.graph.order))
+    order = [name for name in order if len(network.states[name]) > 1]
+    for number, target in enumerate(progress(order, "mutual information")):
         # Only nodes that share an ancestor with the target can tell anything about it.
-        related = reachable(network.ancestry([target]), network.graph.children) & earlier
-        earlier.add(target)
-        others = [name for name in position if name in related and len(network.states[name]) > 1]
-        if not others:
-            continue
-        nodes = network.ancestry([target, *others])
-        contraction = Contraction([network.factors[node] for node in nodes], [target])
-        values: np.ndarray | float = np.nan
-        if contraction.plan.work < _WORK_OF_A_QUERY * len(others):
-            with suppress(TooLargeError):
-                _, found = contraction.without_each(put_back=True)
-                by_name = {nodes[number]: joint for number, joint in found.items()}
-                joints = [by_name[name] for name in others]
-                values = _bits(np.concatenate(joints), [len(joint) for joint in joints])
-        rows = [position[name] for name in others]
-        bits[rows, position[target]] = bits[position[target], rows] = values
+        related = network.graph.descendants(network.ancestry([target]))
+        others = [name for name in order[:number] if name in related]
+        for group in _groups(network, target, others)[0] if others else []:
+            rows, column = [position[name] for name in group], position[target]
+            bits[rows, column] = bits[column, rows] = _information_with(network, target, group)
     return bits
+
+
+def _groups(
+    network: DiscreteNetwork, target: Name, others: list[Name]
+) -> tuple[list[list[Name]], float]:
+    """`others` in groups that each share a pass, and the cost of them all.
+
+    One pass is best unless the ancestors of all its members together are tangled.
+    """
+    factors = [network.factors[node] for node in network.ancestry([target, *others])]
+    work = Contraction(factors, [target], quick=True).plan.work * len(network.states[target])
+    overhead = _WORK_OF_A_STEP * len(factors)
+    if len(others) > 1 and work > 4 * overhead:
+        first, first_cost = _groups(network, target, others[: len(others) // 2])
+        second, second_cost = _groups(network, target, others[len(others) // 2 :])
+        if first_cost + second_cost < work + overhead:
+            return first + second, first_cost + second_cost
+    return [others], work + overhead
+
+
+def _information_with(network: DiscreteNetwork, target: Name, others: list[Name]) -> np.ndarray:
+    nodes = network.ancestry([target, *others])
+    contraction = Contraction([network.factors[node] for node in nodes], [target])
+    try:
+        _, found = contraction.without_each(put_back=True)
+    except TooLargeError:
+        return np.full(len(others), np.nan)
+    by_name = {nodes[number]: joint for number, joint in found.items()}
+    joints = [by_name[name] for name in others]
+    return _bits(np.concatenate(joints), [len(joint) for joint in joints])
 
 
 def _bits(joints: np.ndarray, sizes: list[int]) -> np.ndarray:

@@ -178,3 +178,15 @@ def test_pairs_too_large_to_share_work_are_left_open(monkeypatch):
     is_open = np.isnan(bits)
     assert is_open.any()
     assert bits[~is_open] == pytest.approx(expected[~is_open])
+
+
+def test_pairs_whose_ancestors_are_too_tangled_for_one_pass():
+    roots = [([n], COIN) for n in range(26)]
+    either = np.moveaxis(np.eye(2)[[[0, 1], [1, 1]]], -1, 0)
+    links = [([(a, b), a, b], either) for a, b in itertools.combinations(range(26), 2)]
+    system = network(roots + links)
+    bits = system.all_pairs("mutual_information", False, Options())
+    groups = [set(np.ravel(name)) for name in system.variables]
+    by_sizes = {3: h(0.25) - 0.5, 4: 2 * h(0.25) - entropy([1, 1, 1, 5], base=2)}
+    for (i, a), (j, b) in itertools.combinations(enumerate(groups), 2):
+        assert abs(bits[i, j] - (by_sizes[len(a) + len(b)] if a & b else 0)) < 1e-12
