@@ -73,9 +73,7 @@ class Cells:
     @classmethod
     def of(cls, sample: Sample, *, by_block: bool = False) -> Cells:
         states: Any = {name: column.states for name, column in sample.columns.items()}
-        parts = [(column.values, len(states[name])) for name, column in sample.columns.items()]
-        if sample.regime is not None:
-            parts.append((sample.regime, int(sample.regime.max()) + 1))
+        parts = _parts(sample)
         joint, size = joint_codes(parts, sample.n_rows)
         shape = [length for _, length in parts]
         if size == math.prod(shape) and size <= max(sample.n_rows, _CHUNK) and len(shape) < 32:
@@ -104,10 +102,16 @@ class Cells:
         return {name: self.states[name][self.codes[name][cell]] for name in names}
 
 
-def row_codes(sample: Sample, names: Sequence[Name]) -> tuple[np.ndarray, int]:
-    """`joint_codes` of some discrete columns of a sample."""
-    columns = [sample.columns[name] for name in names]
-    return joint_codes([(c.values, len(c.states or ())) for c in columns], sample.n_rows)
+def cells_of_rows(sample: Sample) -> np.ndarray:
+    """For each row of positive weight, its position in `Cells.of(sample)`."""
+    return compact(joint_codes(_parts(sample), sample.n_rows)[0])[0]
+
+
+def _parts(sample: Sample) -> list[tuple[np.ndarray, int]]:
+    parts = [(column.values, len(column.states or ())) for column in sample.columns.values()]
+    if sample.regime is not None:
+        parts.append((sample.regime, int(sample.regime.max()) + 1))
+    return parts
 
 
 def _block_counts(

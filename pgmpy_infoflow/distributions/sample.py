@@ -66,3 +66,8 @@ class Sample:
     @property
     def is_serial(self) -> bool:
         return self.blocks is not None
+
+    @property
+    def is_distribution(self) -> bool:
+        """Whether the weights are probabilities, which carry no sample size."""
+        return self.weights is not None and self.total < 1.05

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
 from ..graphs.formula import Formula, Probability, summed, terms
 from ..queries import Query
 from ..variables import Group, without
+
+TermRegimes: TypeAlias = Mapping[Probability, tuple[int, ...]]
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Plan:
     source: Formula
     target: Formula
     tested: Probability | None = None
-    regimes: Mapping[Probability, tuple[int, ...]] = field(default_factory=dict)
+    regimes: TermRegimes = field(default_factory=dict)
     estimand: str = ""
 
     @classmethod
@@ -60,6 +63,18 @@ class Plan:
         """Every column that the plan reads."""
         mentioned = [name for term in self.terms for name in term.outcomes + term.given]
         return tuple(dict.fromkeys([*self.query.variables, *mentioned]))
+
+    @property
+    def is_observational(self) -> bool:
+        """Whether the factors are just P(S), P(A | S) and P(B | A, S)."""
+        condition, source = {*self.query.condition}, {*self.query.source}
+        return (
+            isinstance(self.source, Probability)
+            and isinstance(self.target, Probability)
+            and (not self.query.averaged or isinstance(self.condition, Probability))
+            and {*self.source.given} == condition
+            and {*self.target.given} == condition | source
+        )
 
     @property
     def strata(self) -> Group:

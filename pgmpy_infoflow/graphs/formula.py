@@ -77,3 +77,8 @@ def terms(formula: Formula) -> Iterator[Probability]:
     else:
         for factor in formula.factors:
             yield from terms(factor)
+
+
+def variables(formula: Formula) -> Group:
+    """Every variable that a formula reads."""
+    return without((name for term in terms(formula) for name in term.outcomes + term.given), ())

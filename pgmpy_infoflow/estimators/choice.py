@@ -1,0 +1,57 @@
+"""Running the estimator that suits a sample."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..distributions.moments import Moments
+from ..distributions.sample import Sample
+from ..errors import InfoFlowError
+from ..graphs.formula import Probability
+from ..queries import Estimate, Options, Query
+from ..variables import labels
+from . import count_effects, counting, gaussian
+from .plan import Plan
+
+ESTIMATORS = ("auto", "discrete", "gaussian", "copula", "nonlinear")
+LINEAR = ("gaussian", "copula")
+
+
+def require_estimator(estimator: str) -> None:
+    if estimator not in ESTIMATORS:
+        raise InfoFlowError(f"estimator must be one of {labels(ESTIMATORS)}, not {estimator!r}")
+
+
+def counts(estimator: str, data: Sample | Moments) -> bool:
+    """Whether the estimate comes from counting. No estimator does better on discrete columns."""
+    if isinstance(data, Moments) or estimator in LINEAR:
+        return False
+    return all(column.is_discrete for column in data.columns.values())
+
+
+def estimate(estimator: str, plan: Plan, data: Sample | Moments, options: Options) -> Estimate:
+    if isinstance(data, Moments) or estimator == "gaussian":
+        return gaussian.estimate(plan, data, options)
+    if estimator == "copula":
+        found = gaussian.estimate(plan, gaussian.normal_scores(data), options)
+        return replace(found, estimator="copula")
+    if counts(estimator, data):
+        return counting.estimate(plan, data, options)
+    from . import nonlinear
+
+    return nonlinear.estimate(plan, data, options)
+
+
+def causal_strength(estimator: str, edge: Query, data: Sample | Moments, options: Options) -> float:
+    """The strength of the edge from `edge.source`, whose target's other parents are the condition."""
+    plan = Plan.observational(edge)
+    if isinstance(data, Moments) or estimator in LINEAR:
+        # In a linear model it is the information that an independent copy of the source carries.
+        fed_apart = replace(plan, source=Probability(edge.source))
+        return estimate(estimator, fed_apart, data, options).bits
+    if counts(estimator, data):
+        return count_effects.causal_strength(plan, data, options)
+    from . import nonlinear
+
+    parents = edge.source + edge.condition
+    return nonlinear.causal_strength(data, edge.source[0], edge.target[0], parents, options)

@@ -1,0 +1,192 @@
+"""Evaluating formulas on tables of counts, many resamples at once."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from ..distributions.contraction import contract
+from ..distributions.counts import Cells, compact, joint_codes, tally
+from ..distributions.information import normalised
+from ..errors import InfoFlowError
+from ..graphs.formula import Conditional, Formula, Probability
+from ..limits import require_memory
+from ..variables import Group, Name, label, labels, without
+
+# For each term, an array of shape (resamples, other givens, given sources, outcomes).
+Tables: TypeAlias = dict[Probability, np.ndarray]
+
+_RESAMPLE = ("resample axis",)
+_WORKING_COPIES = 6
+_MOST_GAPS_TRIED = 200
+
+
+class CountTables:
+    """The layout of a formula's terms over the cells of a sample.
+
+    Parameters
+    ----------
+    named
+        The variables of the question; the terms' other variables are summed out.
+    source
+        The variables that a neutral fill pools over.
+    regimes
+        For each term, the experiments that count for it; empty if all rows count.
+    """
+
+    def __init__(
+        self,
+        cells: Cells,
+        terms: Iterable[Probability],
+        named: Group,
+        source: Group = (),
+        regimes: Mapping[Probability, tuple[int, ...]] | None = None,
+    ) -> None:
+        self.cells, self._source, terms = cells, source, tuple(terms)
+        self._members = _bundles(terms, named)
+        self._codes = {axis: self._axis_codes(axis) for axis in self._members}
+        self._axes = {term: self._given_axes(term) + self._present(term.outcomes) for term in terms}
+        self.size = max(math.prod(self._shape(axes)) for axes in [*self._axes.values(), named])
+        require_memory(
+            _WORKING_COPIES * self.size,
+            f"The table of {labels(max([*self._axes.values(), named], key=len))}",
+            "Use fewer variables or states",
+        )
+        self.positions = {
+            term: joint_codes([self._codes[axis] for axis in axes], len(cells.counts))[0]
+            for term, axes in self._axes.items()
+        }
+        self._counted = {
+            term: np.isin(cells.regime, usable)
+            for term, usable in (regimes or {}).items()
+            if cells.regime is not None
+        }
+
+    def _axis_codes(self, axis: Name) -> tuple[np.ndarray, int]:
+        codes = self.cells.joint_codes(self._members[axis])
+        return compact(codes[0]) if len(self._members[axis]) > 1 else codes
+
+    def _present(self, names: Iterable[Name]) -> Group:
+        return tuple(name for name in names if name in self._members)
+
+    def _given_axes(self, term: Probability) -> Group:
+        sources = tuple(name for name in self._source if name in term.given)
+        return self._present(without(term.given, sources)) + sources
+
+    def _shape(self, axes: Iterable[Name]) -> tuple[int, ...]:
+        return tuple(self._codes[axis][1] for axis in axes)
+
+    def _layout(self, term: Probability) -> tuple[int, int, int]:
+        """The numbers of configurations of the other givens, the sources and the outcomes."""
+        sources = [name for name in term.given if name in self._source]
+        others = self._present(without(term.given, sources))
+        outcomes = self._present(term.outcomes)
+        first, second, third = (math.prod(self._shape(g)) for g in (others, sources, outcomes))
+        return first, second, third
+
+    def count(self, counts: np.ndarray) -> Tables:
+        """Each term's counts, of shape (resamples, others, sources, outcomes), from cell counts."""
+        tables = {}
+        for term, positions in self.positions.items():
+            layout = self._layout(term)
+            weights = counts * self._counted[term] if term in self._counted else counts
+            tables[term] = tally(positions, math.prod(layout), weights).reshape(-1, *layout)
+        return tables
+
+    def evaluate(
+        self,
+        formula: Formula,
+        probabilities: Tables,
+        groups: Sequence[Group],
+        fixed: Mapping[Name, Hashable],
+    ) -> np.ndarray:
+        """A formula's values, with an axis for the resamples and one for each group of names."""
+        names, values = self._factor(formula, probabilities)
+        picks = [
+            self.state_code(name, fixed[name]) if name in fixed else slice(None) for name in names
+        ]
+        order = [_RESAMPLE, *(name for group in groups for name in group)]
+        arranged = contract([(without(names, fixed), values[tuple(picks)])], order)
+        whole = np.broadcast_to(arranged, (len(arranged), *self._shape(order[1:])))
+        return whole.reshape(-1, *(math.prod(self._shape(group)) for group in groups))
+
+    def state_code(self, name: Name, state: Hashable) -> int:
+        states = self.cells.states[name]
+        if state not in states:
+            known = labels(map(repr, states))
+            raise InfoFlowError(f"{state!r} is not a state of {label(name)}, which has {known}")
+        return states.index(state)
+
+    def _factor(self, formula: Formula, probabilities: Tables) -> tuple[Group, np.ndarray]:
+        if isinstance(formula, Probability):
+            axes = self._axes[formula]
+            return (_RESAMPLE, *axes), probabilities[formula].reshape(-1, *self._shape(axes))
+        if isinstance(formula, Conditional):
+            names, joint = self._factor(formula.joint, probabilities)
+            own, every = (
+                tuple(axis for axis, name in enumerate(names) if name in outcomes)
+                for outcomes in (formula.outcomes, formula.joint.outcomes)
+            )
+            # Mass lost to gaps might all belong here, so this is what is known for certain.
+            lost = np.maximum(1 - joint.sum(axis=every, keepdims=True) - 1e-14, 0.0)
+            return names, joint / np.maximum(joint.sum(axis=own, keepdims=True) + lost, 1e-300)
+        names = (_RESAMPLE, *self._present(formula.given + formula.outcomes))
+        return names, contract([self._factor(f, probabilities) for f in formula.factors], names)
+
+    def gaps(self, counts: Tables) -> list[tuple[Probability, int]]:
+        """Some unseen conditions, each as a term and a row of its flattened table."""
+        most = min(_MOST_GAPS_TRIED, 2_000_000 // self.size + 1)
+        unseen = {
+            term: np.flatnonzero(table[0].sum(axis=-1) == 0) for term, table in counts.items()
+        }
+        return [
+            (term, int(row))
+            for term, rows in unseen.items()
+            for row in rows[:: len(rows) // most + 1]
+        ]
+
+    def condition_at(self, term: Probability, row: int) -> dict[Name, Hashable]:
+        """The states of a term's given variables at one row of its flattened table."""
+        axes = self._given_axes(term)
+        states: dict[Name, Hashable] = {}
+        for axis, code in zip(axes, np.unravel_index(row, self._shape(axes)), strict=True):
+            if len(self._members[axis]) == 1:
+                states[axis] = self.cells.states[axis][code]
+            else:
+                cell = int(np.argmax(self._codes[axis][0] == code))
+                states |= self.cells.configuration(cell, self._members[axis])
+        return {name: states[name] for name in term.given}
+
+
+def known_probabilities(counts: Tables) -> Tables:
+    """Relative frequencies. An unseen condition has no mass at all."""
+    return {term: normalised(table, -1) for term, table in counts.items()}
+
+
+def filled_probabilities(counts: Tables) -> Tables:
+    """Relative frequencies, with each unseen condition filled as if the source did not matter."""
+    filled = known_probabilities(counts)
+    for term, table in counts.items():
+        for pooled in ((2,), (1, 2)):
+            unseen = ~filled[term].any(axis=-1, keepdims=True)
+            if not unseen.any():
+                break
+            filled[term] += unseen * normalised(table.sum(axis=pooled, keepdims=True), -1)
+    return filled
+
+
+def _bundles(terms: Sequence[Probability], named: Group) -> dict[Name, Group]:
+    """The axes, each with its variables.
+
+    Summed variables that always appear together share an axis, which holds only the
+    configurations that occur. That keeps a large adjustment set small.
+    """
+    mentioned = [name for term in terms for name in term.given + term.outcomes]
+    together: dict[object, list[Name]] = {}
+    for name in without(mentioned, named):
+        roles = tuple((name in term.given, name in term.outcomes) for term in terms)
+        together.setdefault(roles, []).append(name)
+    return {name: (name,) for name in named} | {group[0]: (*group,) for group in together.values()}

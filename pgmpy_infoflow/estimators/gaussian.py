@@ -1,0 +1,209 @@
+"""The estimator for linear relations: regressions, resampled through their moments."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..distributions.linear_kernels import (
+    Kernel,
+    block,
+    independent_positions,
+    signal_bits,
+    whitening,
+)
+from ..distributions.moments import MOST_UNITS, Moments
+from ..distributions.sample import Column, Sample
+from ..queries import Estimate, Options
+from ..uncertainty.inference import infer
+from ..uncertainty.resampling import (
+    bootstrap_weights,
+    circular_shifts,
+    in_batches,
+    resample_count,
+)
+from ..variables import labels
+from .linear_model import Fits, LinearModel
+from .nulls import TOO_FEW_ROWS, can_shift, is_swamped, null_hypothesis
+from .plan import Plan
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def normal_scores(sample: Sample) -> Sample:
+    """The sample with each continuous column replaced by the normal quantiles of its ranks."""
+    from scipy.special import ndtri
+
+    def scored(column: Column) -> Column:
+        _, ranks = np.unique(column.values, return_inverse=True)
+        mass = np.bincount(ranks, sample.weights)
+        return replace(column, values=ndtri((mass.cumsum() - mass / 2) / sample.total)[ranks])
+
+    columns = {name: c if c.is_discrete else scored(c) for name, c in sample.columns.items()}
+    return replace(sample, columns=columns)
+
+
+def estimate(plan: Plan, data: Sample | Moments, options: Options) -> Estimate:
+    sample = data if isinstance(data, Sample) else None
+    n_units = 1 if options.n_resamples == 0 else MOST_UNITS
+    flow = _LinearFlow(plan, Moments.of(data, n_units) if isinstance(data, Sample) else data)
+    raw = float(flow.bits(flow.model.fits)[0])
+    found = Estimate(
+        bits=raw,
+        raw_bits=raw,
+        estimator="gaussian",
+        local_values=None if sample is None else partial(flow.local_values, sample),
+    )
+    if raw == np.inf:
+        exact = f"{labels(plan.query.target)} is an exact linear function of the other columns."
+        found = replace(found, notes=(exact,))
+    elif options.n_resamples != 0:
+        found = _with_uncertainty(found, flow, sample, options)
+    return found if sample is None else _within_ceiling(found, plan, sample)
+
+
+class _LinearFlow:
+    def __init__(self, plan: Plan, moments: Moments) -> None:
+        self.plan, query = plan, plan.query
+        imposed = () if plan.is_observational else query.condition + query.source
+        self.model = LinearModel(moments, plan.terms, imposed, plan.regimes)
+        self.sources = self.model.positions(query.source)
+
+    def kernels(self, fits: Fits) -> tuple[Kernel, Kernel]:
+        query, evaluate = self.plan.query, self.model.evaluate
+        return (
+            evaluate(self.plan.source, fits, query.source),
+            evaluate(self.plan.target, fits, query.target),
+        )
+
+    def bits(self, fits: Fits) -> np.ndarray:
+        source, target = self.kernels(fits)
+        return signal_bits(source.covariance, target.slopes_on(self.sources), target.covariance)
+
+    def bootstrap(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """Each resample's estimate, and the information in its error."""
+        model = self.model
+        n_fitted = max(map(len, model.regressors.values()))
+        # The fit takes up its share of each unit's spread, however many rows the unit has.
+        n_fitted = math.ceil(n_fitted * model.moments.sizes.sum() / model.moments.total)
+        weights = bootstrap_weights(rng, count, model.moments.sizes, n_fitted)
+        source, target = self.kernels(model.fit(model.resampled(weights)))
+        slopes = target.slopes_on(self.sources)
+        errors = slopes - self.kernels(model.fits)[1].slopes_on(self.sources)
+        return signal_bits(source.covariance, np.stack([slopes, errors]), target.covariance)
+
+    def rotated(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """The estimate when the source's residuals point in a random direction: the exact null
+        for normal errors, drawn without touching the rows."""
+        term, model = self.plan.tested, self.model
+        assert term is not None
+        (products,), strata = model.products[term], model.positions(self.plan.strata)
+        strata = independent_positions(products, [0, *strata])
+        sources, targets = (
+            independent_positions(products, strata + positions)[len(strata) :]
+            for positions in (self.sources, model.positions(term.outcomes))
+        )
+        if not sources or not targets:
+            return np.zeros(count)
+        total, size = products[0, 0], len(targets)
+        fit = Kernel.fitted(products[None], sources + targets, strata)
+        residual = fit.covariance[0] * total
+        source_root = np.linalg.cholesky(residual[:-size, :-size])
+        target_root = np.linalg.cholesky(residual[-size:, -size:])
+        along = rng.standard_normal((count, size, len(sources)))
+        across = np.tril(rng.standard_normal((count, size, size)), -1)
+        freedom = total - len(strata) - len(sources) - np.arange(size)
+        across += np.eye(size) * np.sqrt(rng.chisquare(freedom, (count, 1, size)))
+        cosines = np.linalg.solve(np.linalg.cholesky(along @ along.mT + across @ across.mT), along)
+        change = target_root @ cosines @ source_root.T - residual[-size:, :-size]
+        return self._retested(targets, sources, block(products, targets, sources) + change)
+
+    def shifted(self, sample: Sample, shifts: np.ndarray) -> np.ndarray:
+        """The estimate after moving the source along the rows by each shift."""
+        matrix = self.model.moments.design.matrix(sample)
+        others = [position for position in range(len(matrix)) if position not in self.sources]
+        still, twice = matrix[others], np.tile(matrix[self.sources], 2)
+        cross = np.array([still @ twice[:, s : s + sample.n_rows].T for s in shifts])
+        pieces = np.array_split(
+            cross, min(math.ceil(len(cross) * len(matrix) ** 2 / 1e6), len(cross))
+        )
+        return np.concatenate([self._retested(others, self.sources, piece) for piece in pieces])
+
+    def _retested(self, rows: list[int], columns: list[int], cross: np.ndarray) -> np.ndarray:
+        term, model = self.plan.tested, self.model
+        assert term is not None
+        products = np.repeat(model.products[term], len(cross), axis=0)
+        down, along = np.ix_(rows, columns)
+        products[:, down, along] = products[:, along, down] = cross
+        fits = model.fit({term: products})
+        if self.plan.is_observational and self.plan.source in model.fits:
+            fits |= model.fit({self.plan.source: products})  # type: ignore[dict-item]
+        return self.bits(model.fits | fits)
+
+    def local_values(self, sample: Sample) -> pd.Series:
+        import pandas as pd
+
+        matrix = self.model.moments.design.matrix(sample)
+        source, target = self.kernels(self.model.fits)
+        slopes = target.slopes_on(self.sources)[0]
+        surprise = matrix[target.outcomes] - target.slopes[0] @ matrix[target.given]
+        signal = slopes @ (matrix[source.outcomes] - source.slopes[0] @ matrix[source.given])
+        spread = target.covariance[0] + slopes @ source.covariance[0] @ slopes.T
+        without_source = ((whitening(spread).T @ (surprise + signal)) ** 2).sum(axis=0)
+        with_source = ((whitening(target.covariance[0]).T @ surprise) ** 2).sum(axis=0)
+        nats = (without_source - with_source) / 2
+        return pd.Series(self.bits(self.model.fits)[0] + nats / math.log(2), name="bits")
+
+
+def _with_uncertainty(
+    found: Estimate, flow: _LinearFlow, sample: Sample | None, options: Options
+) -> Estimate:
+    plan, rng = flow.plan, options.generator()
+    size = flow.model.moments.products[0].size
+    count = resample_count(options, size)
+    draws = partial(
+        in_batches, count=count, numbers_per_draw=size + MOST_UNITS, rng=rng, n_jobs=options.n_jobs
+    )
+    replicates, noise = _finite(draws(flow.bootstrap))
+    # The bootstrap null holds for any errors in large samples, the rotations for normal ones in any.
+    nulls = [noise]
+    if plan.tested is not None:
+        nulls.append(_finite(draws(flow.rotated)))
+    if sample is not None and can_shift(plan, sample):
+        nulls[0] = _finite(flow.shifted(sample, circular_shifts(rng, count, sample.n_rows)))
+    inferred = infer(found.raw_bits, replicates, noise, nulls)
+    method = None if plan.tested is None else "a linear model"
+    return replace(
+        found,
+        bits=inferred.bits,
+        interval=(inferred.low, inferred.high),
+        p_value=inferred.p_value,
+        null=inferred.null,
+        null_hypothesis=null_hypothesis(plan, sample, method),
+        notes=(TOO_FEW_ROWS,) if is_swamped(found.raw_bits, inferred.null) else (),
+    )
+
+
+def _finite(bits: np.ndarray) -> np.ndarray:
+    """A resample of a nearly exact fit can be exact; it counts as the most that floats can show."""
+    return np.nan_to_num(bits, posinf=22.0)
+
+
+def _within_ceiling(found: Estimate, plan: Plan, sample: Sample) -> Estimate:
+    """Cap the estimate at what discrete variables can hold, which a Gaussian fit can exceed."""
+    ceiling = min(
+        sum(math.log2(len(s)) if (s := sample.columns[name].states) else math.inf for name in group)
+        for group in (plan.query.source, plan.query.target)
+    )
+    if ceiling == math.inf:
+        return found
+    note = "A linear model treats discrete states as Gaussian, so the bits are approximate."
+    interval = found.interval and (min(found.interval[0], ceiling), min(found.interval[1], ceiling))
+    return replace(
+        found, bits=min(found.bits, ceiling), interval=interval, notes=(*found.notes, note)
+    )

@@ -1,0 +1,180 @@
+"""What observations and series share: answering a query from rows and a graph."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..distributions.moments import Moments
+from ..distributions.sample import Sample
+from ..errors import InfoFlowError, NotIdentifiableError, PositivityError, TooLargeError
+from ..estimators import choice
+from ..estimators.plan import Plan
+from ..estimators.planning import acting_query, flow_plans, with_regimes
+from ..estimators.ranges import over_orientations
+from ..graphs.causal_graph import CausalGraph
+from ..graphs.identification import require_measured
+from ..graphs.orientation import orientations
+from ..queries import Estimate, Options, Query
+from ..variables import Group, Name, label, labels, without
+from .base import System
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The complete rows of some columns. `index` labels them, if they are still rows."""
+
+    data: Sample | Moments
+    n_dropped: float
+    treatments: Mapping[Name, str]
+    index: Callable[[], pd.Index] | None = None
+    notes: tuple[str, ...] = ()
+
+
+class DataSystem(System):
+    """A system that estimates from rows."""
+
+    estimator: str
+    regimes: Sequence[Group] = ()
+
+    @abstractmethod
+    def select(self, names: Group, regimes: Sequence[int] | None = None) -> Selection:
+        """The rows that have all of `names`, from the given experiments."""
+
+    def graph_for(self, names: Group) -> CausalGraph:
+        """A graph that holds the names and what bears on them."""
+        require_measured(self.graph, names)
+        return self.graph
+
+    def information(self, query: Query, options: Options) -> Estimate:
+        if not query.causal:
+            return self._estimate(self._observational(query), options)
+        graph = self.graph_for(query.variables)
+        done: dict[object, Estimate] = {}
+        if not graph.undirected:
+            return self._flow(query, options, done, graph)
+        graphs = orientations(graph, query.variables)
+        return over_orientations(graphs, partial(self._flow, query, options, done))
+
+    def _observational(self, query: Query) -> Plan:
+        plan = Plan.observational(query)
+        if not self.regimes:
+            return plan
+        # Information describes one distribution, so every term takes the same rows.
+        usable = with_regimes(plan, self.graph_for(query.variables), self.regimes).regimes
+        common = set.intersection(*map(set, usable.values()))
+        if not common:
+            raise PositivityError(f"every row comes from an experiment that changes {query}")
+        return replace(plan, regimes=dict.fromkeys(usable, tuple(sorted(common))))
+
+    def _flow(
+        self, query: Query, options: Options, done: dict[object, Estimate], graph: CausalGraph
+    ) -> Estimate:
+        acting = acting_query(query, graph)
+        if acting is None:
+            return self._proved_zero(query, options)
+        answers: list[Estimate] = []
+        refusals: list[InfoFlowError] = []
+        for plan in flow_plans(acting, graph, self.regimes):
+            key = (plan.query.source, plan.condition, plan.source, plan.target)
+            try:
+                found = done[key] = done.get(key) or self._estimate(plan, options)
+            except (PositivityError, TooLargeError) as refusal:
+                refusals.append(refusal)
+                if self._counts(plan):
+                    continue
+                break
+            answers.append(found)
+            # Another formula may need only configurations that were seen.
+            if not found.unsupported or found.estimator != "counting":
+                break
+        if answers:
+            return min(answers, key=lambda answer: answer.unsupported)
+        raise min(refusals, key=lambda refusal: getattr(refusal, "unsupported", 2.0))
+
+    def _counts(self, plan: Plan) -> bool:
+        return choice.counts(self.estimator, self.select(plan.variables).data)
+
+    def _estimate(self, plan: Plan, options: Options) -> Estimate:
+        usable = {regime for regimes in plan.regimes.values() for regime in regimes}
+        selection = self.select(plan.variables, sorted(usable) if plan.regimes else None)
+        data, notes = selection.data, selection.notes
+        if len(set(plan.regimes.values())) == 1:
+            data, plan = replace(data, regime=None), replace(plan, regimes={})
+        found = choice.estimate(self.estimator, plan, data, options)
+        is_distribution = isinstance(data, Sample) and data.is_distribution
+        if is_distribution:
+            notes += ("The weights are probabilities, so there is no sampling error to report.",)
+        local = found.local_values
+        return replace(
+            found,
+            n_samples=None if is_distribution else _tidy(data.total),
+            n_dropped=_tidy(selection.n_dropped),
+            estimand=plan.estimand,
+            columns=selection.treatments,
+            notes=found.notes + notes,
+            local_values=local and selection.index and partial(_labelled, local, selection.index),
+        )
+
+    def _proved_zero(self, query: Query, options: Options) -> Estimate:
+        selection = self.select(query.variables)
+
+        def zero_by_state() -> pd.DataFrame:
+            seen = self.information(replace(query, causal=False), Options(n_resamples=0))
+            if seen.state_table is None:
+                raise InfoFlowError("the imposed variables have no discrete states")
+            return seen.state_table().assign(bits=0.0)
+
+        index = selection.index
+        tested = options.n_resamples != 0
+        return Estimate(
+            bits=0.0,
+            raw_bits=0.0,
+            interval=(0.0, 0.0) if tested else None,
+            p_value=1.0 if tested else None,
+            null_hypothesis="no flow, which the graph assumes",
+            n_samples=_tidy(selection.data.total),
+            n_dropped=_tidy(selection.n_dropped),
+            estimator="graph",
+            estimand=f"{query} = 0",
+            bounds=(0.0, 0.0),
+            notes=("Zero by the graph alone: the target is ud-separated from the source.",),
+            state_table=zero_by_state,
+            local_values=index and (lambda: pd.Series(0.0, index(), name="bits")),
+        )
+
+    def effect(self, outcomes: Group, do: Group, fixed: Mapping[Name, Hashable]) -> Any:
+        from .data_effects import estimated_effect
+
+        return estimated_effect(self, outcomes, do, fixed)
+
+    def causal_strength(self, source: Name, target: Name, options: Options) -> float:
+        graph = self.graph_for((source, target))
+        graph.require_directed("causal strength")
+        if graph.projected.spouses[target] or not graph.latents.isdisjoint(graph.parents[target]):
+            raise NotIdentifiableError(
+                f"the strength of an edge needs every cause of {label(target)} to be measured"
+            )
+        edge = Query((source,), (target,), without(graph.parents[target], [source]), causal=False)
+        usable = next(iter(self._observational(edge).regimes.values()), None)
+        data = replace(self.select(edge.variables, usable).data, regime=None)
+        return choice.causal_strength(self.estimator, edge, data, options)
+
+
+def require_rows(total: float, names: Group) -> None:
+    if not total:
+        raise InfoFlowError(f"no row has a value for every one of {labels(names)}")
+
+
+def _tidy(count: float) -> float:
+    return int(count) if float(count).is_integer() else float(count)
+
+
+def _labelled(values: Callable[[], pd.Series], index: Callable[[], pd.Index]) -> pd.Series:
+    return pd.Series(np.asarray(values()), index(), name="bits")
