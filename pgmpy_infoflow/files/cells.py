@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -13,12 +14,13 @@ import pyarrow as pa
 
 from ..errors import InfoFlowError
 from ..limits import require_memory
-from .layout import Layout
+from .layout import Layout, is_figure
 from .options import ReadOptions, folded, option, shown, tidy
 from .rows import TOTAL, Row, is_comment, is_footnote
 
 TOO_LARGE = "Read fewer columns, stream the file with scan_table"
 _BATCH_CELLS = 200_000
+_PLAIN = re.compile(rf"(?!{TOTAL})-?\w[-\w.,/]*", re.ASCII)
 
 
 @dataclass
@@ -66,40 +68,52 @@ def _data_rows(
     rows: Iterable[Row], layout: Layout, options: ReadOptions, skipped: Counter[str], is_end: bool
 ) -> Iterator[Row]:
     width = len(layout.names)
-    first_name = layout.header[0] if layout.header else None
-    plain_starts: set[str] = set()
     # Totals and footnotes wait here, since they are data if more data follow.
-    held: list[Row] = []
-    total_is_label = False
+    held: list[tuple[str, Row]] = []
+    n_totals = 0
     for row in rows:
         if row.line < layout.first_line:
             continue
-        start = row.cells[0] if row.cells else ""
-        if row.line in options.skip:
-            skipped["listed line"] += 1
-            continue
-        is_plain = start[:1].isdigit() and start != first_name or start in plain_starts
-        if not is_plain:
-            filled = row.filled
-            if not filled or is_comment(row, width):
-                skipped["comment" if filled else "empty row"] += 1
-                continue
-            if folded(filled[0]) == first_name and list(map(folded, filled)) == layout.header:
-                skipped["repeated header"] += 1
-                continue
-            is_total = re.match(TOTAL, filled[0]) and filled[0] not in options.keep
-            if is_end and (is_footnote(row, width) or is_total and not total_is_label):
-                held.append(row)
-                continue
-            if re.fullmatch(r"\w+", start) and folded(start) != first_name and not is_total:
-                plain_starts.add(start) if len(plain_starts) < 1000 else None
-        if held:
-            total_is_label |= any(re.match(TOTAL, waiting.filled[0]) for waiting in held)
-            yield from (_fitted(waiting, layout) for waiting in held)
-            held.clear()
-        yield row if len(row.cells) == width else _fitted(row, layout)
-    for row in held:
-        skipped["footnote" if is_footnote(row, width) else "totals row"] += 1
+        role = "listed line" if row.line in options.skip else _role(row, layout)
+        if role == "totals row":
+            n_totals += 1
+            # Several such rows, or one with other labels, make "total" a category.
+            has_labels = not all(map(is_figure, row.filled[1:]))
+            role = "" if n_totals > 1 or has_labels or row.filled[0] in options.keep else role
+        if role in ("totals row", "footnote"):
+            held.append((role, row))
+        elif role:
+            skipped[role] += 1
+        else:
+            if held:
+                yield from (_fitted(waiting, layout) for _, waiting in held)
+                held.clear()
+            yield row if len(row.cells) == width else _fitted(row, layout)
+    if is_end:
+        skipped.update(role for role, _ in held)
+    else:
+        yield from (_fitted(waiting, layout) for _, waiting in held)
+
+
+def _role(row: Row, layout: Layout) -> str:
+    """What a row looks like, if not data."""
+    first_name = layout.header[0] if layout.header else ""
+    if row.cells and _starts_data(row.cells[0][:40], first_name):
+        return ""
+    filled, width = row.filled, len(layout.names)
+    if not filled:
+        return "empty row"
+    if is_comment(row, width):
+        return "comment"
+    if folded(filled[0]) == first_name and list(map(folded, filled)) == layout.header:
+        return "repeated header"
+    return "totals row" if re.match(TOTAL, filled[0]) else "footnote" * is_footnote(row, width)
+
+
+@lru_cache(4096)
+def _starts_data(cell: str, first_name: str) -> bool:
+    """Whether a row's first cell spares it a closer look, as nearly all do."""
+    return bool(_PLAIN.fullmatch(cell)) and cell.casefold() != first_name
 
 
 def _fitted(row: Row, layout: Layout) -> Row:

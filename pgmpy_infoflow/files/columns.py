@@ -73,7 +73,7 @@ class Column:
         counted = pc.value_counts(self.cells.fill_null("") if self.cells.null_count else self.cells)
         self._distinct, self._counts = counted.field(0), counted.field(1).to_numpy()
         text = _tidied(self._distinct)
-        text = pc.if_else(_among(text, ["", *self.options.missing]), None, text)
+        text = pc.if_else(_among(text, ["", *self.options.missing_in(self.name)]), None, text)
         if self._is_named_in(self.options.text):
             values, kind = text, Kind("label")
         else:
@@ -137,7 +137,7 @@ class Column:
         return numbers.parse_numbers(text, decimal), kind or Kind("", form)
 
     def _read_numbers(self, values: Any, kind: Kind | None) -> tuple[Any, Kind]:
-        if codes := _numbers_in(self.options.missing):
+        if codes := _numbers_in(self.options.missing_in(self.name)):
             coded = pc.is_in(values.cast(pa.float64(), safe=False), pa.array(codes, pa.float64()))
             values = pc.if_else(coded, None, values)
         code = numbers.evident_code(values)

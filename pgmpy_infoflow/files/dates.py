@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H.%M.%S")
-_QUARTER = r"(?i)(?:(\d{4})[-: ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4}))$"
+_QUARTER = r"^(?:(\d{4})[-: ]?[Qq]([1-4])|[Qq]([1-4])[-/ ]?(\d{4}))$"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*"
 # The start of a cell, and the formats that it may then have.
 _SPELLINGS = {
@@ -47,7 +47,7 @@ def date_formats(samples: list[str], dayfirst: bool | None) -> list[str]:
 def parse_dates(text: Any, form: str) -> Any:
     """A Series of text as times, NaT where it does not fit. Times with a zone become UTC."""
     if form == "quarter":
-        parts = text.str.extract("^" + _QUARTER.removeprefix("(?i)"), flags=re.IGNORECASE)
+        parts = text.str.extract(_QUARTER)
         months = parts[1].where(parts[1].notna(), parts[2]).map({"1": 1, "2": 4, "3": 7, "4": 10})
         years = parts[0].where(parts[0].notna(), parts[3])
         text, form = years.astype("string") + "-" + months.astype("Int64").astype("string"), "%Y-%m"

@@ -55,9 +55,11 @@ class TextTable:
                     break
         if not sample:
             sample = list(split_rows(lines, self.separator))
-        n_comments = sum(line.startswith(("#", "%")) for line in lines)
-        self.layout = find_layout(sample[: SAMPLE_ROWS + n_comments], options)
+        del sample[SAMPLE_ROWS + sum(line.startswith(("#", "%")) for line in lines) :]
+        self.layout = find_layout(sample, options)
         self.chosen = choose_columns(self.layout.names, options)
+        self.pads_quotes = any(f'{self.separator} "' in line for line in lines)
+        self.gaps = [word for word in _ARROW_GAPS if word not in options.keep] + options.missing
         self.row_bytes = sum(map(len, lines)) / len(lines)
         self.decimal = options.decimal or file_decimal(sample, self.separator)
         first = collect(sample, self.layout, self.chosen, options).table
@@ -73,14 +75,12 @@ class TextTable:
 
     def _arrow_can_type(self, name: str, cells: Any) -> bool:
         """Whether the first cells are plain numbers or ISO dates, which Arrow reads as we do."""
-        decimal = "," if self.decimal == "," else "."
-        number = rf"[ ]*-?(0|[1-9]\d{{0,17}})([{decimal}]\d*)?([eE][-+]?\d+)?[ ]*"
-        plain = rf"^({number}|\d{{4}}-\d\d-\d\d.*|NA|NaN|nan|)$"
-        if self.decimal == "?" or folded(name) in map(folded, self.options.text):
-            plain = r"^(-?(0|[1-9]\d{0,17})|)$" if self.decimal == "?" else "$^"
-        is_date = numbers.matches(cells, r"^\d{4}-").any()
-        fits = numbers.matches(cells, plain).all() and numbers.matches(cells, r"\d").any()
-        return bool(fits) and not (is_date and self.options.missing)
+        fraction = {",": r"(,\d*)?", "?": ""}.get(self.decimal, r"(\.\d*)?")
+        number = rf" *-?(0|[1-9]\d{{0,17}}){fraction}([eE][-+]?\d+)? *"
+        plain = numbers.matches(cells, rf"^({number}|\d{{4}}-\d\d-\d\d.*)$")
+        gaps = pc.is_in(cells, pa.array(self.gaps)).to_numpy(zero_copy_only=False)
+        is_text = folded(name) in map(folded, self.options.text)
+        return bool(plain.any() and (plain | gaps).all()) and not is_text
 
     def read(self, data: bytes, *, is_start: bool = True, is_end: bool = True) -> Cells:
         """The cells in the whole file, or in a part of it that holds whole lines."""
@@ -107,10 +107,14 @@ class TextTable:
         from pyarrow import csv
 
         width = len(self.layout.names)
-        end = len(data) - 100 + len(data[-100:].rstrip(b"\r\n"))
-        last_line = data[max(0, end - 2000) : end].splitlines()[-1].decode("latin_1")
+        end = len(data) - len(data[-100:]) + len(data[-100:].rstrip(b"\r\n"))
+        last_line = data[max(0, end - 2000) : end].rpartition(b"\n")[2].decode("latin_1")
         last_row = Row(0, last_line.split(self.separator))
         if self.encoding.startswith(("utf_16", "utf_32")) or is_footnote(last_row, width):
+            return None
+        has_quotes = data.find(b'"', data.find(b"\n") + 1) >= 0
+        # Arrow takes a quote after a blank as text, and lets an open one swallow the rest.
+        if has_quotes and (self.pads_quotes or data.count(b'"') % 2):
             return None
         wanted = [str(i) for i in sorted({0, *self.chosen})]
         as_text = {str(i): pa.string() for i, name in self.chosen.items() if name not in self.typed}
@@ -125,13 +129,13 @@ class TextTable:
                 ),
                 csv.ParseOptions(
                     delimiter=self.separator,
-                    newlines_in_values=b'"' in data,
+                    newlines_in_values=has_quotes,
                     ignore_empty_lines=False,
                 ),
                 csv.ConvertOptions(
                     include_columns=wanted,
                     column_types=as_text,
-                    null_values=[word for word in _ARROW_GAPS if word not in self.options.keep],
+                    null_values=self.gaps,
                     true_values=[],
                     false_values=[],
                     decimal_point="," if self.decimal == "," else ".",
@@ -157,8 +161,6 @@ class TextTable:
             if numbers.matches(starts, TOTAL).any():
                 return False
             may_be_empty = numbers.matches(starts, "^$").any()
-        if b'"' in data and (data.count(b'"') % 2 or f'{self.separator} "'.encode() in data):
-            return False
         if not may_be_empty:
             return True
         # A row that starts with an empty cell may be empty, a total or a repeated header.

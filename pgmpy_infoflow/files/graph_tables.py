@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ..errors import InfoFlowError
-from .graph_text import Sketch
+from .graph_sketch import Sketch
 from .options import folded, shown, tidy
 from .rows import Row, find_separator, is_comment, lines_of, split_rows
 

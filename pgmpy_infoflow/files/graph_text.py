@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
 from itertools import product
 
-from ..errors import InfoFlowError, TooLargeError
+from ..errors import InfoFlowError
+from .graph_sketch import LAG, Sketch
 from .options import shown, tidy
 
-MAX_EDGES = 200_000
 _MAX_DEPTH = 20
 
 # The start of a dagitty or DOT graph, after any comments.
@@ -20,62 +19,28 @@ BLOCK = re.compile(
 )
 ARROW = r"<-++>|<=+>|↔|[-–—]++>|=+>|→|⟶|<-++|←|--++|—"
 _QUOTED = r""""(?:[^"\\]|\\.)*"|“[^”\n]*”"""
-_LAG = r"\[\s*(?:t\s*)?(?:[-+−]?\s*\d{1,6}\s*)?\]|\(\s*t\s*(?:[-+−]\s*\d{1,6}\s*)?\)"
-_LAGGED = re.compile(rf"(.*\S)\s*?({_LAG})|(.*\S)_\{{?(t(?:[-+]\d{{1,6}})?)\}}?", re.DOTALL)
 _HIDDEN = ("latent", "latents", "hidden", "unobserved")
+
+
+_TIMED = rf"[ ]?(?:{LAG})|_\{{t[-+\d]*\}}"
+_UNIT = rf"\[(?!\s*(?:{'|'.join(_HIDDEN)})\b)[^\]\[=\n]*\]"
+# What is left in a name of a mistyped arrow, or of one with a circle.
+_ARROW_PIECE = re.compile(r"[<>]|^[-*•] | -( |$)|@-|-@|^[@-]$|\so-|\so$")
 
 
 def _tokens(name: str) -> re.Pattern[str]:
     return re.compile(
-        rf"""(?P<blank>[^\S\n]+|(?://|\#|%(?=\s))[^\n]*|/\*(?s:.*?)\*/|```[^\n]*)
-        |(?P<end>[;\n])|(?P<arrow>{ARROW})|(?P<mark>[{{}},=])
-        |(?P<quoted>(?:{_QUOTED}|'[^'\n]*'(?!\w))(?:{_LAG})?)
-        |(?P<attributes>\[(?:{_QUOTED}|[^\]"])*+\])|(?P<name>{name})""",
+        rf"""(?P<blank>[^\S\n]+|(?://|\#|%(?=\s))[^\n]*|/\*(?s:.*?)\*/)
+        |(?P<end>[;\n])|(?P<arrow>{ARROW})|(?P<mark>[{{}},=]|/\*)
+        |(?P<quoted>(?:{_QUOTED}|'[^'\n]*'(?!\w))(?:{LAG})?)
+        |(?P<attributes>\[(?:{_QUOTED}|[^\]"])*+\])|(?P<name>(?:{_TIMED}|{name})++)""",
         re.VERBOSE,
     )
 
 
-_TIMED = rf"[ ]?(?:{_LAG})|_\{{t[-+\d]*\}}"
 # In an edge list a name runs up to the next arrow, so it may hold blanks and units in brackets.
-_UNIT = rf"\[(?!\s*(?:{'|'.join(_HIDDEN)})\b)[^\]\[=\n]*\]"
-_LIST_TOKENS = _tokens(
-    rf"""(?:{_TIMED}|(?!{ARROW}|\s+(?:\#|//|%\s\w))(?:[^;\n{{}},="\[\]]|{_UNIT}))++"""
-).pattern.replace("(?P<attributes>", f"(?P<attributes>(?!{_UNIT})")
-_LIST = re.compile(_LIST_TOKENS, re.VERBOSE)
-_BLOCK = _tokens(rf"""(?:{_TIMED}|(?!{ARROW}|//|/\*)[^\s;{{}},="\[\]])++""")
-
-
-@dataclass
-class Sketch:
-    """A graph as a file gives it. `links` maps `->`, `<->` and `--` to pairs of names."""
-
-    nodes: dict[str, None] = field(default_factory=dict)
-    links: dict[str, list[tuple[str, str]]] = field(
-        default_factory=lambda: {"->": [], "<->": [], "--": []}
-    )
-    latents: list[str] = field(default_factory=list)
-
-    def link(self, first: str, arrow: str, second: str) -> None:
-        if arrow == "<-":
-            first, arrow, second = second, "->", first
-        self.nodes.update({first: None, second: None})
-        self.links[arrow].append((first, second))
-        if len(self.links[arrow]) > MAX_EDGES:
-            raise TooLargeError(f"the graph passes the limit of {MAX_EDGES:,} edges")
-
-    def renamed(self, names: dict[str, str]) -> Sketch:
-        links = {a: [(names[x], names[y]) for x, y in pairs] for a, pairs in self.links.items()}
-        nodes = dict.fromkeys(names[node] for node in self.nodes)
-        return Sketch(nodes, links, [names[node] for node in self.latents])
-
-
-def split_lag(name: str) -> tuple[str, int | None]:
-    """`X[-1]`, `X(t-1)` and `X_{t-1}` as `("X", -1)`; the lag is None if the name has none."""
-    match = _LAGGED.fullmatch(name) if len(name) < 500 else None
-    if not match or not re.search(r"[t\d]", match[2] or match[4]):
-        return name, None
-    digits = re.sub(r"[^-\d]", "", (match[2] or match[4]).replace("−", "-"))
-    return match[1] or match[3], int(digits or 0)
+_LIST_TOKENS = _tokens(rf"""(?!{ARROW}|\s(?:\#|//))(?:[^;\n{{}},="\[\]]|{_UNIT})""")
+_BLOCK_TOKENS = _tokens(rf"""(?!{ARROW}|//|/\*)[^\s;{{}},="\[\]]""")
 
 
 def parse_graph(text: str) -> Sketch:
@@ -87,8 +52,8 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self.text, self.sketch = text, Sketch()
         self.block = BLOCK.match(text)
-        self.is_dot = bool(self.block) and "graph" in self.block[1].lower()  # type: ignore[index]
-        self.pattern = _BLOCK if self.block else _LIST
+        self.is_dot = self.block is not None and "graph" in self.block[1].lower()
+        self.pattern = _BLOCK_TOKENS if self.block else _LIST_TOKENS
         self.start = self.end = self.block.end() if self.block else 0
         self.kind = self.value = ""
         self.node_labels: dict[str, str] = {}
@@ -209,7 +174,9 @@ class _Parser:
         if self.kind == "quoted":
             close = name.rindex("”" if name[0] == "“" else name[0])
             name = name[1:close].replace('\\"', '"') + name[close + 1 :]
-        elif re.search(r"[<>]|^[-*•] | -( |$)|@-|-@|^[@-]$|\so-|^o\s", name):
+        elif _ARROW_PIECE.search(re.sub(LAG, "", name)) or self.text.startswith(
+            "-o ", self.start - 1
+        ):
             raise self.error("has an unknown arrow. Use ->, <-, <-> or --, or quote the name")
         elif self.is_dot:
             name = name.partition(":")[0]

@@ -6,13 +6,11 @@ import os
 import re
 from typing import Any
 
-from ..errors import InfoFlowError
 from ..graphs.causal_graph import CausalGraph
 from ..limits import memory_limit
-from ..variables import Name
+from .graph_sketch import Sketch
 from .graph_tables import parse_table, parse_tetrad
-from .graph_text import ARROW, BLOCK, Sketch, parse_graph, split_lag
-from .options import shown
+from .graph_text import ARROW, BLOCK, parse_graph
 from .source import Path, decode, file_name, read_bytes, require_size
 
 
@@ -40,7 +38,7 @@ def load_graph(path_or_text: Path) -> CausalGraph:
         text = name
     else:
         text = decode(read_bytes(path_or_text, limit, advice))[0]
-    return _build(_parse(re.sub(r"\r\n?", "\n", text)))
+    return _parse(re.sub(r"\r\n?", "\n", text)).build()
 
 
 def _is_graph(text: str) -> bool:
@@ -48,7 +46,7 @@ def _is_graph(text: str) -> bool:
     if "\n" in text or BLOCK.match(text):
         return True
     is_path = re.search(r"(?i)\.(txt|csv|tsv|dot|gv|dag|dagitty|bif|edges|graph|gz)$|://", text)
-    return not is_path and bool(re.search(ARROW, text))
+    return not is_path and bool(re.search(ARROW, re.sub(r"\b(--|—)\b", "", text)))
 
 
 def _parse(text: str) -> Sketch:
@@ -70,34 +68,3 @@ def _parse(text: str) -> Sketch:
     if not re.search(r"[,;\t|]|\S +\S", uncommented):
         return parse_graph(text)
     return parse_table(text)
-
-
-def _build(sketch: Sketch) -> CausalGraph:
-    if not sketch.nodes:
-        raise InfoFlowError("the graph is empty")
-    timed = {text: split_lag(text) for text in sketch.nodes}
-    names: dict[str, Name] = {text: text for text in sketch.nodes}
-    # Names such as q[1] and q[2], or cost_t, are no lags unless some node lies in the past.
-    lags = {text: lag for text, (_, lag) in timed.items() if lag is not None}
-    if any(lag < 0 or re.search(r"t\s*\+", text) for text, lag in lags.items()):
-        present = max(0, *lags.values())
-        names = {text: (series, (lag or 0) - present) for text, (series, lag) in timed.items()}
-        for cause, effect in sketch.links["->"]:
-            if (timed[cause][1] or 0) > (timed[effect][1] or 0):
-                raise InfoFlowError(
-                    f"the edge {shown(f'{cause} -> {effect}')} points back in time; "
-                    "write the past as X[-1]"
-                )
-    links = {a: [(names[x], names[y]) for x, y in pairs] for a, pairs in sketch.links.items()}
-    hidden = {timed[text][0] for text in sketch.latents}
-    return CausalGraph(
-        links["->"],
-        nodes=names.values(),
-        bidirected=links["<->"],
-        undirected=links["--"],
-        latents=[
-            name
-            for text, name in names.items()
-            if text in sketch.latents or (isinstance(name, tuple) and name[0] in hidden)
-        ],
-    )

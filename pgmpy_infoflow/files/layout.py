@@ -54,7 +54,7 @@ def find_layout(sample: Sequence[Row], options: ReadOptions) -> Layout:
     body = full[1:] or full
     columns = [[cell for cell in column if not _is_gap(cell)] for column in zip(*body, strict=True)]
     used = [i for i, column in enumerate(columns) if 2 * len(column) > len(body)]
-    numeric = [i for i in range(width) if 2 * sum(map(_is_figure, columns[i])) > len(columns[i])]
+    numeric = [i for i in range(width) if 2 * sum(map(is_figure, columns[i])) > len(columns[i])]
 
     top = _top_row(rows, width, used, numeric, options)
     first, below = rows[top], rows[top + 1 :]
@@ -93,7 +93,7 @@ def _is_gap(cell: str) -> bool:
     return cell.lower() in MISSING_WORDS
 
 
-def _is_figure(cell: str) -> bool:
+def is_figure(cell: str) -> bool:
     """Whether a cell is a number or a date."""
     return bool(_FIGURES.fullmatch(cell))
 
@@ -113,7 +113,7 @@ def _top_row(
     spanning = []
     for position, row in enumerate(rows[:50]):
         cells = _widened(row.cells, width, used)
-        if len(wanted.intersection(map(folded, cells))) > 1:
+        if wanted and len(wanted.intersection(map(folded, cells))) > 1:
             return position
         n_filled = sum(bool(cells[i]) for i in used)
         unnamed_first = bool(used) and not cells[used[0]]
@@ -121,7 +121,7 @@ def _top_row(
             spanning.append((position, cells, n_filled + unnamed_first))
 
     def has_figures(cells: list[str]) -> bool:
-        return any(_is_figure(cells[i]) for i in numeric)
+        return any(is_figure(cells[i]) for i in numeric)
 
     for (position, cells, n_filled), (following, after, n_after) in zip(
         spanning, spanning[1:], strict=False
@@ -140,12 +140,12 @@ def _leads_block(rows: list[Row], position: int, width: int) -> bool:
     """Whether a row is one of a few `key, value` lines that an empty line parts from a header."""
     block = rows[position : position + 12]
     for size, (row, following) in enumerate(zip(block, block[1:], strict=False), 1):
-        if len(row.filled) > 2 or _is_figure(row.filled[0]):
+        if len(row.filled) > 2 or is_figure(row.filled[0]):
             return False
         if following.line > row.line + 1:
             later = {cell for other in rows[position + size + 1 :] for cell in other.cells}
             names = following.filled
-            is_header = later and later.isdisjoint(names) and not any(map(_is_figure, names))
+            is_header = later and later.isdisjoint(names) and not any(map(is_figure, names))
             return bool(is_header) and len(names) >= min(width, 2)
     return False
 
@@ -154,13 +154,13 @@ def _is_header(first: Row, below: list[Row], numeric: list[int], options: ReadOp
     if options.header is not None:
         return options.header
     cells = first.cells
-    words = [i for i in numeric if not _is_gap(cells[i]) and not _is_figure(cells[i])]
-    figures = [cells[i] for i in numeric if _is_figure(cells[i])]
+    words = [i for i in numeric if not _is_gap(cells[i]) and not is_figure(cells[i])]
+    figures = [cells[i] for i in numeric if is_figure(cells[i])]
     if options.columns:
         same = list(map(folded, first.filled)) == list(map(folded, options.columns))
         return same or len(words) > len(figures)
     if not below or (words and not set(options.missing) >= {cells[i] for i in words}):
-        return not all(map(_is_figure, first.filled))
+        return not all(map(is_figure, first.filled))
     others = [row.cells for row in below if row.cells != cells and len(row.cells) == len(cells)]
     named = [i for i, cell in enumerate(cells) if not _is_gap(cell) and i not in numeric]
     if named and all(any(row[i] == cells[i] for row in others) for i in named):
@@ -188,7 +188,7 @@ def _commented_names(row: Row, width: int) -> list[str]:
         return []
     cells = [row.cells[0].lstrip("#%/ "), *row.cells[1:]]
     cells = cells[1:] if len(cells) == width + 1 and not cells[0] else cells
-    return cells if len(cells) == width > 1 and not any(map(_is_figure, cells)) else []
+    return cells if len(cells) == width > 1 and not any(map(is_figure, cells)) else []
 
 
 def choose_columns(names: list[str], options: ReadOptions) -> dict[int, str]:
@@ -204,7 +204,8 @@ def choose_columns(names: list[str], options: ReadOptions) -> dict[int, str]:
             (name,) = wanted
         chosen[position] = name if name and not is_unnamed(name) else f"column{position + 1}"
     known = {folded(name) for name in chosen.values()}
-    unknown = [name for name in options.text + options.floats if folded(name) not in known]
+    mentioned = [*options.text, *options.floats, *options.missing_by_column]
+    unknown = [name for name in mentioned if folded(name) not in known]
     require_known(unknown + (options.needed or []), list(chosen.values()), "a column of the file")
     if options.needed is not None:
         chosen = {i: name for i, name in chosen.items() if name in options.needed}

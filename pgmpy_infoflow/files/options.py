@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,6 +39,12 @@ class ReadOptions:
     needed: Any = None
 
     def __post_init__(self) -> None:
+        by_column = self.missing if isinstance(self.missing, Mapping) else {}
+        self.missing = () if by_column else self.missing
+        self.missing_by_column = {
+            folded(str(name)): [tidy(str(code)) for code in _listed(codes)]
+            for name, codes in by_column.items()
+        }
         for field in ("missing", "keep", "text", "floats", "skip"):
             setattr(self, field, [tidy(str(item)) for item in _listed(getattr(self, field))])
         if self.columns is not None:
@@ -57,6 +63,9 @@ class ReadOptions:
             )
             if len(self.separator) != 1 or self.separator in '"\r\n\0' or self.separator > "~":
                 raise InfoFlowError(f"{self.separator!r} cannot separate cells; give one character")
+
+    def missing_in(self, column: str) -> list[str]:
+        return self.missing + self.missing_by_column.get(folded(column), [])
 
 
 def _listed(items: Any) -> list[Any]:

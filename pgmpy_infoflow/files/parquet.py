@@ -93,7 +93,7 @@ class ParquetTable:
             lengths = [pc.binary_length(c.dictionary).take(c.indices) for c in column.chunks]
             n_bytes = sum(pc.sum(length).as_py() or 0 for length in lengths)
             require_memory(n_bytes / 4, f"the text in column {shown(name)}", TOO_LARGE)
-            is_ranked = kind.ordered and not self.options.missing
+            is_ranked = kind.ordered and not self.options.missing_in(name)
             return column if is_ranked else column.cast(pa.string())
         if folded(name) in map(folded, self.options.text):
             return column.cast(pa.string())

@@ -15,7 +15,7 @@ from ..errors import InfoFlowError
 from .options import tidy
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "blank"}
-TOTAL = r"(?i)^(grand |sub)?(totals?|sum|summe|gesamt):?$"
+TOTAL = r"^(?i:(grand |sub)?(totals?|sum|summe|gesamt):?)$"
 _COMMENT_MARKS = ("#", "%", "//", "```")
 _VOTING_LINES = 200
 
@@ -60,15 +60,17 @@ def find_separator(text: str) -> str:
     lines = [line for line in islice(lines_of(text), 10 * _VOTING_LINES) if line.strip()]
     if lines and (declared := re.fullmatch(r'"?sep=([\t -!#-~])"?\s*', lines[0])):
         return declared[1]
-    lines = [line for line in lines if not line.startswith(_COMMENT_MARKS)] or lines
+    lines = ([line for line in lines if not line.startswith(_COMMENT_MARKS)] or lines)[
+        :_VOTING_LINES
+    ]
+    # Blanks inside the cells of a comma-separated file separate nothing.
+    unquoted = (re.sub(r'"[^"]*"', "q", line) for line in lines)
+    is_marked = 2 * sum(bool(re.search(r"[;|]|\D,|,\D", line)) for line in unquoted) > len(lines)
     votes = {}
-    for separator in SEPARATORS:
+    for separator in [mark for mark in SEPARATORS if not (is_marked and mark == " ")]:
         rows: list[Row] = []
         with suppress(InfoFlowError):
-            rows.extend(split_rows(lines[:_VOTING_LINES], separator))
-        if separator == " ":
-            # Blanks inside the cells of a comma-separated file separate nothing.
-            rows = [row for row in rows if not re.search(r"[;|]|\D,|,\D", " ".join(row.cells))]
+            rows.extend(split_rows(lines, separator))
         widths = Counter(len(row.cells) for row in rows)
         votes[separator] = max((n for width, n in widths.items() if width > 1), default=0)
     best = max(votes, key=votes.__getitem__)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bz2
 import gzip
 import lzma
+import math
 import os
 import sys
 import zlib
@@ -86,9 +87,11 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
     """The text of a file, and the name of its encoding."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(
-        data, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=9
-    ).best()
+    names = [encoding.lower().removesuffix("-sig")] if encoding else _ENCODINGS
+    # Tables look chaotic beside prose, so rank by bytes used: the library's own order reads the
+    # UTF-8 of `Δx` as Windows-1252.
+    matches = from_bytes(data, cp_isolation=names, threshold=math.inf)
+    match = max(matches, key=lambda match: match.multi_byte_usage, default=None)
     if match is None:
         raise not_text(encoding or "UTF-8, UTF-16 or Windows-1252")
     return str(match), match.encoding

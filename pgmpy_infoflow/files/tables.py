@@ -42,6 +42,7 @@ def read_table(path: Path, *, columns: Any = None, missing: Any = (), **options:
         The names of the columns of a file without a header.
     missing, keep
         Values that mean "missing", such as -200; and real values that look so, such as "NA".
+        `missing` may be a dict from a column to its own codes.
     text, floats
         Columns to read as labels, as they are written; and columns to read as floats.
     skip

@@ -140,7 +140,7 @@ def _finish(ax: Any, table: Any, along: str, entries: list[tuple[Any, str]]) -> 
     elif kind != "f" and not isinstance(locator, FixedLocator):
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     if np.isfinite(style.floats(table, "p_value")).any():
-        look = {"marker": "o", "markersize": 4.5, "linestyle": "none"}
+        look: dict[str, Any] = {"marker": "o", "markersize": 4.5, "linestyle": "none"}
         entries.append((style.key(**look), f"p ≤ {LEVEL}"))
         entries.append((style.key(markerfacecolor="white", **look), f"p > {LEVEL}"))
     style.legend(ax, entries)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -70,7 +71,8 @@ def lay_out(
 
 def _times(graph: CausalGraph) -> dict[Name, int]:
     """Each node's time, if all have one and no edge runs backwards."""
-    times = {node: node[1] for node in graph.nodes if isinstance(node, tuple) and is_timed(node)}
+    nodes: tuple[Any, ...] = graph.nodes
+    times = {node: node[1] for node in nodes if is_timed(node)}
     is_forward = len(times) == len(graph.nodes) and all(
         times[a] <= times[b] for a, b in graph.edges
     )

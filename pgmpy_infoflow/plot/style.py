@@ -44,7 +44,7 @@ def axes(ax: Any, width: float, height: float) -> Any:
 
 def name_of(thing: Any) -> str:
     """A name, or a group of names, as it is printed."""
-    is_group = isinstance(thing, (list, tuple)) and not is_timed(thing)
+    is_group = not is_timed(thing) and isinstance(thing, (list, tuple))
     return labels(thing) if is_group else label(thing)
 
 
@@ -99,7 +99,7 @@ def legend(ax: Any, entries: Sequence[tuple[Any, str]], below: bool = False, **s
     """A legend outside the Axes, so that it hides nothing."""
     if not entries:
         return
-    place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
     if below:
         from matplotlib.transforms import offset_copy
 

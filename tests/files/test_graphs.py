@@ -1,0 +1,184 @@
+import gzip
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from pgmpy_infoflow import InfoFlowError, TooLargeError, read_graph
+from pgmpy_infoflow.files.graphs import load_graph
+
+EXAMPLES = Path(find_spec("pgmpy").origin).parent / "utils" / "example_models"
+TRIANGLE = {("Z", "X"), ("Z", "Y"), ("X", "Y")}
+SPELLINGS = [
+    "Z -> X\nZ -> Y\nX -> Y\n",
+    "Z->X->Y;Z->Y",
+    "Y <- X <- Z --> Y",
+    "Z → X, X → Y, Z => Y",
+    "Z -> X, Y\nX -> Y",
+    "Z, X -> Y; Z -> X",
+    "Z -> {X, Y}; X -> Y",
+    "# a -> b\nZ -> X -> Y  # c -> d\n// e\n\"Z\" -> 'Y'\n",
+    "```\nZ -> X -> Y\r\nZ -> Y\n```",
+    'dag {\nbb="0,0,1,1"\nX [exposure,pos="1,2"]\nZ -> { X Y } X -> Y [beta=0.3]\n}',
+    "dag{Z->{X->Y}}",
+    '/* x */ strict digraph "g" { rankdir=LR; node [shape=box]\n Z -> {X; Y} [label="a]->b"]\n'
+    'subgraph cluster_0 { label="in"; Y:n -> X [dir=back] } X -> Z [style=invis] }',
+    'digraph { 0 [label="Z"]; 1 [label="X"]; 2 [label="Y"]; 0 -> 1 -> 2; 0 -> 2 }',
+    "Graph Nodes:\nX;Y;Z\n\nGraph Edges:\n1. Z --> X dd nl\n2. Y <-- Z\n3. X --> Y\n\n"
+    "Graph Attributes:\nBIC: -12.5\n",
+    ",X,Y,Z\nX,0,1,0\nY,0,0,0\nZ,1,1,0\n",
+    "node;X;Y;Z\nZ;0,5;-2;\nX;;1;\nY;;;\n",
+    "X\tY\tZ\n0\t1\t0\n0\t0\t0\n1\t1\t0\n",
+    "From,To\nZ,X\nZ,Y\nX,Y\n",
+    '"","to","from"\n"1","X","Z"\n"2","Y","Z"\n"3","Y","X"\n',
+    "Z,X\nZ,Y\nX,Y\n",
+    "Z X\nZ Y\nX Y\n",
+]
+
+
+@pytest.mark.parametrize("text", SPELLINGS)
+def test_every_notation_gives_the_same_graph(saved, text):
+    for source in (text, saved(text), saved(text.encode("utf-16"), "wide.txt")):
+        graph = load_graph(source)
+        assert (set(graph.edges), set(graph.nodes)) == (TRIANGLE, {"X", "Y", "Z"})
+        assert not graph.bidirected + graph.undirected
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "p44/42",
+        "heart rate",
+        "CO(GT)",
+        "IL-6",
+        "dose [mg]",
+        "q[1]",
+        "cost_t",
+        "Crohn's",
+        "CD4+",
+        "o",
+        "12",
+        "fat %",
+    ],
+)
+def test_names_need_no_quotes(name):
+    assert load_graph(f"A -> {name} -> B; {name}->C").edges == (
+        ("A", name),
+        (name, "B"),
+        (name, "C"),
+    )
+
+
+def test_quotes_protect_any_name():
+    assert load_graph('"a -> b; #1" -> "x, \\"y\\""').edges == (("a -> b; #1", 'x, "y"'),)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A <-> B; B -- C; U -> A; latent: U; D",
+        "A <-> B\nB --- C\nU [latent] -> A\nD",
+        "pdag { U [latent] D A <-> B B -- C U -> A }",
+        "digraph { U [latent=true]; D; A -> B [dir=both]; B -> C [dir=none]; U -> A }",
+        "Graph Nodes:\nA,B,C,D,(U)\nGraph Edges:\n1. A <-> B\n2. B --- C\n3. U --> A",
+    ],
+)
+def test_other_edges_hidden_nodes_and_lone_nodes(text):
+    graph = load_graph(text)
+    assert (graph.edges, graph.bidirected) == ((("U", "A"),), (("A", "B"),))
+    assert (graph.undirected, graph.latents) == ((("B", "C"),), {"U"})
+    assert set(graph.nodes) == set("ABCDU")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "X[-1] -> Y; Y[-2] -> Y[0]",
+        "X(t-1) -> Y(t); Y (t - 2) -> Y",
+        '"X"[t-1] -> Y[t]; Y_{t-2} -> Y_t',
+        "X(t) -> Y(t+1); Y(t-1) -> Y(t+1)",
+        'digraph { "X[-1]" -> Y; "Y[-2]" -> Y }',
+        "from,to\nX[-1],Y\nY[-2],Y",
+        "Graph Nodes:\nX;Y;X:1;Y:2\nGraph Edges:\n1. X:1 --> Y\n2. Y:2 --> Y",
+    ],
+)
+def test_lags(text):
+    graph = load_graph(text)
+    assert graph.edges == ((("X", -1), ("Y", 0)), (("Y", -2), ("Y", 0)))
+    assert all(isinstance(node, tuple) for node in graph.nodes)
+
+
+def test_edges_one_step_ahead_do_not_move_the_other_edges():
+    graph = load_graph("X(t) -> Y(t+1); Z(t) -> W(t)")
+    assert graph.edges == ((("X", -1), ("Y", 0)), (("Z", 0), ("W", 0)))
+
+
+def test_a_hidden_series_is_hidden_at_every_lag():
+    assert load_graph("U[-1] -> U -> X; latent: U").latents == {("U", -1), ("U", 0)}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("A -> B -> C -> A", "cycle: A -> B -> C -> A"),
+        ("A -> B\nB ->\n", "line 2 .* lacks a name"),
+        ("A -> B\nB > C", "line 2 .* unknown arrow"),
+        ("A -> B\nB - C", "unknown arrow"),
+        ("A o-> B", "unknown arrow"),
+        ("A <-o B", "unknown arrow"),
+        ('A -> "B', "unmatched"),
+        ("A -> {B C}", "blank inside braces"),
+        ("dag { A -> B", "closing brace"),
+        ("pag { A @-> B }", "unknown arrow"),
+        ("X -> Y[-1]", "back in time"),
+        ("Graph Nodes:\nA;B\nGraph Edges:\n1. A o-> B", "line 4 .* circle"),
+        ("Graph Nodes:\nA;B\nGraph Edges:\n1. A --> C", "'C' is not a node"),
+        (",A,B\nA,0,-1\nB,1,0\n", "different entries"),
+        (",A,B,C\nA,0,1,0\nB,0,0,1\n", "line 2|3 column names and 2 rows"),
+        ("left,right\nA,B\nB,C\n", "header or an edge"),
+        ("from,to,lag\nA,B,1\n", "'lag'"),
+        ("# nothing\n", "empty"),
+        ("grpah.txt", "cannot read grpah.txt"),
+        ("my--graph.txt", "cannot read"),
+        ("graphs/old--new", "cannot read"),
+        ("graph", "cannot read graph"),
+    ],
+)
+def test_faults_are_named(text, cause):
+    with pytest.raises(InfoFlowError, match=cause):
+        load_graph(text)
+
+
+def test_groups_that_multiply_past_the_limit_are_refused():
+    causes, effects = (" ".join(f"{letter}{i}" for i in range(1000)) for letter in "ab")
+    with pytest.raises(TooLargeError, match="edges"):
+        load_graph(f"dag {{ {{{causes}}} -> {{{effects}}} }}")
+
+
+def test_bif_under_any_name(saved):
+    graph = load_graph(EXAMPLES / "asia.bif.gz")
+    assert (len(graph.edges), set(graph.parents["either"])) == (8, {"lung", "tub"})
+    text = gzip.decompress((EXAMPLES / "asia.bif.gz").read_bytes())
+    assert set(load_graph(saved(text, "asia.txt")).edges) == set(graph.edges)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # From pgmpy's use of pyparsing.
+@pytest.mark.parametrize("name", ["Shrier_2008.txt", "Thoemmes_2013.txt", "Kampen_2014.txt"])
+def test_dagitty_files_read_as_pgmpy_reads_them(name):
+    from pgmpy.base import DAG
+
+    theirs, ours = DAG.from_dagitty(filename=EXAMPLES / name), read_graph(EXAMPLES / name)
+    assert (set(ours.edges()), ours.latents) == (set(theirs.edges()), theirs.latents)
+
+
+def test_the_pgmpy_class_follows_the_edges():
+    graphs = [read_graph(text) for text in ("A -> B", "A <-> B", "A -- B")]
+    assert [type(graph).__name__ for graph in graphs] == ["DAG", "ADMG", "PDAG"]
+
+
+def test_both_notations_of_the_sachs_graph_agree(reference_data):
+    dagitty, tetrad = (
+        load_graph(reference_data / f"sachs.{end}") for end in ("dagitty", "tetrad.txt")
+    )
+    assert len(dagitty.edges) == 20
+    assert set(dagitty.edges) == set(tetrad.edges)
