@@ -41,6 +41,11 @@ def standardised(values: np.ndarray) -> np.ndarray:
     return shifted
 
 
+def triangular(table: np.ndarray) -> np.ndarray:
+    """The R of a QR decomposition."""
+    return np.asarray(np.linalg.qr(table, mode="r"))
+
+
 @dataclass(frozen=True)
 class Fit:
     """A regression with an intercept.
@@ -72,7 +77,9 @@ class Fit:
         """For each group, an orthonormal basis in Q of what it adds to the other predictors."""
         place = {term: position for position, term in enumerate(self.predictors)}
         positions = np.array([[place[term] for term in terms] for terms in tested])
-        return np.linalg.qr(self.inverse[positions].mT).Q
+        rows = self.inverse[positions]
+        # Unlike the Q of the decomposition, this keeps the rows' zeros exact.
+        return (np.linalg.inv(triangular(rows.mT)).mT @ rows).mT
 
 
 class Lagged:
@@ -99,10 +106,10 @@ class Lagged:
         return np.arange(self.timeline.n_rows)[usable]
 
     def rows_for(self, terms: Sequence[Term]) -> np.ndarray:
-        reaches = [0] * len(self)
+        reaches = [0] * (len(self) + 1)
         for series, lag in terms:
             reaches[series] = max(reaches[series], lag)
-        return self.rows(reaches)
+        return self.rows(reaches[:-1])
 
     def columns(self, terms: Sequence[Term], rows: np.ndarray) -> np.ndarray:
         """An array of shape (terms, rows). The series after the last one is time itself."""
@@ -191,10 +198,14 @@ class Lagged:
 
     def _regress_by_qr(self, predictors: list[Term], outcomes: list[Term], rows: np.ndarray) -> Fit:
         terms, count = predictors + outcomes, len(predictors)
-        full = np.linalg.qr(self.centred(terms, rows).T, mode="r")
+        full = triangular(self.centred(terms, rows).T)
         self.require_independent(predictors, full[:count, :count], len(rows))
         residual = full[count:, count:].T @ full[count:, count:]
         return Fit(predictors, outcomes, rows, full[:count, :count], full[:count, count:], residual)
+
+    def refuse_dependent(self, terms: list[Term], rows: np.ndarray) -> None:
+        factor = triangular(self.centred(terms, rows).T)
+        self.require_independent(terms, factor, len(rows))
 
     def require_independent(self, terms: list[Term], factor: np.ndarray, n_rows: int) -> None:
         """Raise if a column of a triangular factor is a combination of those before it."""

@@ -12,6 +12,11 @@ from .ay_polani import (
     scenario,
     scenario_samples,
 )
+from .schalkwijk_kailath import (
+    schalkwijk_kailath,
+    schalkwijk_kailath_curves,
+    simulate_schalkwijk_kailath,
+)
 
 __all__ = [
     "example_1",
@@ -24,4 +29,7 @@ __all__ = [
     "markov_chain",
     "scenario",
     "scenario_samples",
+    "schalkwijk_kailath",
+    "schalkwijk_kailath_curves",
+    "simulate_schalkwijk_kailath",
 ]
