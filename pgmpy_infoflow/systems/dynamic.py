@@ -87,12 +87,15 @@ class UnrolledNetwork(TimedSystem):
     def is_causally_independent(self, query: Query) -> bool:
         return self._network(query.variables).is_causally_independent(query)
 
-    def _network(self, nodes: Any) -> DiscreteNetwork:
-        """A network that holds `nodes` and all their ancestors."""
-        for node in nodes:
+    def require_variables(self, names: Any) -> None:
+        for node in names:
             if not is_timed(node):
                 raise InfoFlowError(f"{node!r} is not a node in time, such as ('X', 1)")
             require_known([node[0]], self._series, "a series")
+
+    def _network(self, nodes: Any) -> DiscreteNetwork:
+        """A network that holds `nodes` and all their ancestors."""
+        self.require_variables(nodes)
         first, tables = self._start(min(nodes, key=lambda node: node[1]))
         steps = range(first + 1, max(step for _, step in nodes) + 1)
         if (steps.stop - first) * len(self._series) > MAX_UNROLLED_NODES:

@@ -190,3 +190,12 @@ def test_pairs_whose_ancestors_are_too_tangled_for_one_pass():
     by_sizes = {3: h(0.25) - 0.5, 4: 2 * h(0.25) - entropy([1, 1, 1, 5], base=2)}
     for (i, a), (j, b) in itertools.combinations(enumerate(groups), 2):
         assert abs(bits[i, j] - (by_sizes[len(a) + len(b)] if a & b else 0)) < 1e-12
+
+
+def test_tables_of_a_model_include_its_latent_nodes():
+    model = random_network(3, 5, n_latents=2, edge_probability=0.7)
+    edges = pif.edge_flows(model)
+    assert set(zip(edges["source"], edges["target"], strict=True)) == set(model.edges())
+    assert edges["strength"].notna().all()
+    for row in pif.pairwise(model).itertuples():
+        assert row.bits == pytest.approx(brute_flow(model, [row.source], [row.target]), abs=1e-10)
