@@ -15,10 +15,10 @@ import pyarrow as pa
 from ..errors import InfoFlowError
 from ..limits import require_memory
 from .layout import Layout, is_figure
-from .options import ReadOptions, folded, option, shown, tidy
+from .options import ReadOptions, counted, folded, option, shown, tidy
 from .rows import TOTAL, Row, is_comment, is_footnote
 
-TOO_LARGE = "Read fewer columns, stream the file with scan_table"
+TOO_LARGE = "Stream the unpacked file with scan_table"
 _BATCH_CELLS = 200_000
 _PLAIN = re.compile(rf"(?!{TOTAL})-?\w[-\w.,/]*", re.ASCII)
 
@@ -36,7 +36,7 @@ class Cells:
 
 def require_cells(n_rows: float, n_columns: int) -> None:
     """Refuse a table whose cells, as read and as returned, would pass the memory limit."""
-    what = f"a table of {n_rows:,.0f} rows and {n_columns:,} columns"
+    what = f"a table of about {n_rows:,.0f} rows and {n_columns:,} columns"
     require_memory(2 * n_rows * n_columns, what, TOO_LARGE)
 
 
@@ -60,7 +60,7 @@ def collect(
         n_rows += len(batch)
         require_cells(n_rows, len(chosen))
     line_of = np.concatenate(lines)
-    notes = [f"Skipped {n:,} {what}{'s' * (n > 1)}." for what, n in skipped.items()]
+    notes = [f"Skipped {counted(n, what)}." for what, n in skipped.items()]
     return Cells(pa.Table.from_batches(batches, schema), lambda row: f"line {line_of[row]}", notes)
 
 

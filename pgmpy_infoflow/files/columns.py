@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from ..errors import InfoFlowError
 from . import numbers
-from .dates import date_formats, parse_dates
+from .dates import date_formats, numbered_dates, parse_dates
 from .numbers import matches
 from .options import ReadOptions, folded, option, shown, tidy
 
@@ -50,7 +50,9 @@ class Column:
         if pa.types.is_string(values.type):
             values, kind = self._read_text(kind)
         if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
-            return self._read_numbers(values, kind)
+            values, kind = self._read_numbers(values, kind)
+            times = numbered_dates(self.name, values) if kind.name == "integer" else None
+            values = values if times is None else pa.array(times)
         if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
             with suppress(pa.ArrowInvalid):  # Nanoseconds stay where they matter.
                 values = values.cast(pa.timestamp("us"))

@@ -56,3 +56,15 @@ def parse_dates(text: Any, form: str) -> Any:
         # Two-digit years are in the past: 59 is 1959, or a series would jump a century in 1969.
         times = times.mask(times.dt.year > 2040, times - pd.DateOffset(years=100))
     return times.where(text.str.contains(r"\d", na=False))
+
+
+def numbered_dates(name: str, numbers: Any) -> Any:
+    """A column called "date" of integers such as 20240131, or Excel's 45322, as times."""
+    if not re.search(r"(?i)(?<![a-z])(date|datum|fecha)(?![a-z])", name):
+        return None
+    days = pd.Series(numbers.to_pandas(), dtype=float).clip(0, 10**9).astype("Int64")
+    if days.dropna().between(25_569, 65_000).all():
+        times = pd.to_datetime(days.astype(float), unit="D", origin="1899-12-30")
+    else:
+        times = parse_dates(days.where(days > 10**7).astype("string"), "%Y%m%d")
+    return times if times.count() == days.count() > 0 else None

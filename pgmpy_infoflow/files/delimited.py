@@ -84,7 +84,7 @@ class TextTable:
 
     def read(self, data: bytes, *, is_start: bool = True, is_end: bool = True) -> Cells:
         """The cells in the whole file, or in a part of it that holds whole lines."""
-        require_cells(len(data) / self.row_bytes / 2, len(self.chosen))
+        require_cells(len(data) / self.row_bytes, len(self.chosen))
         layout = self.layout if is_start else replace(self.layout, first_line=1)
         options = self.options if is_start else replace(self.options, skip=())
         cells = None

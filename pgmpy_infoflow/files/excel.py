@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from ..variables import labels, require_known
 from .cells import Cells, collect, require_cells
 from .delimited import SAMPLE_ROWS, file_decimal
 from .layout import choose_columns, find_layout, is_unnamed
-from .options import ReadOptions, option
+from .options import ReadOptions, folded, option
 from .rows import Row
 from .source import require_size
 
@@ -45,7 +46,9 @@ def _read_sheet(book: Any, options: ReadOptions) -> tuple[Cells, str]:
     sheets = {sheet.title: sheet for sheet in book.worksheets}
     if options.sheet is None:
         visible = [name for name in sheets if sheets[name].sheet_state == "visible"]
-        filled = [name for name in visible if any(row.filled for row in _rows(sheets[name]))]
+        tops = {name: list(islice(_filled_rows(sheets[name]), 20)) for name in visible}
+        filled = [name for name in visible if tops[name]]
+        filled.sort(key=lambda name: _promise(tops[name], options), reverse=True)
     else:
         by_number = {str(number): name for number, name in enumerate(sheets, 1)}
         name = str(options.sheet)
@@ -53,8 +56,8 @@ def _read_sheet(book: Any, options: ReadOptions) -> tuple[Cells, str]:
         require_known(filled, sheets, "a sheet of the workbook")
     if not filled:
         raise InfoFlowError("the workbook is empty")
-    rows = _rows(sheets[filled[0]])
-    sample = list(islice((row for row in rows if row.filled), SAMPLE_ROWS))
+    rows = _filled_rows(sheets[filled[0]])
+    sample = list(islice(rows, SAMPLE_ROWS))
     width = max((len(row.cells) for row in sample), default=0)
 
     def padded(row: Row) -> Row:
@@ -67,11 +70,24 @@ def _read_sheet(book: Any, options: ReadOptions) -> tuple[Cells, str]:
     if filled[1:]:
         cells.notes.append(f"Other sheets: {labels(filled[1:])}; see {option('sheet', filled[1])}.")
     cells.unnamed = [name for i, name in chosen.items() if is_unnamed(layout.names[i])]
-    cells.decimal = "." if options.decimal is None else file_decimal(sample, None)
+    cells.decimal = file_decimal(sample, None)
     return cells, f"Excel sheet {filled[0]!r}"
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _promise(top: list[Row], options: ReadOptions) -> tuple[int, bool]:
+    """How likely a sheet is to be the data rather than a cover."""
+    cells = {folded(cell) for row in top for cell in row.cells}
+    is_table = sum(len(row.filled) > 1 for row in top) > 1
+    return is_table * len(cells.intersection(map(folded, options.spelling))), is_table
+
+
+def _text(value: Any) -> str:
+    text = "" if value is None else str(value)
+    # A fourth decimal shows that the point of a stored number is no thousands mark.
+    return text + "0" if isinstance(value, float) and re.search(r"\.\d{3}$", text) else text
+
+
+def _filled_rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # The size that a sheet states is often wrong.
     widest = 0
     for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
@@ -80,7 +96,8 @@ def _rows(sheet: Any) -> Iterator[Row]:
         widest = max(widest, len(values))
         if values:
             require_cells(line, widest)
-        cells = ["" if value is None else str(value) for value in values]
+        cells = list(map(_text, values))
         while cells and not cells[-1]:
             cells.pop()
-        yield Row(line, cells)
+        if cells:
+            yield Row(line, cells)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from ..errors import InfoFlowError, TooLargeError
 from ..variables import labels, require_known
 from .numbers import MISSING_WORDS
-from .options import ReadOptions, folded, option, shown, tidy
+from .options import ReadOptions, counted, folded, option, shown, tidy
 from .rows import Row, is_comment
 
 MAX_COLUMNS = 20_000
@@ -69,7 +69,7 @@ def find_layout(sample: Sequence[Row], options: ReadOptions) -> Layout:
         names = _commented_names(above[-1], width) if above and options.header is None else []
     notes = []
     if n_above := sum(row.line < first.line for row in sample) - bool(names and not header):
-        notes.append(f"Skipped {n_above} title or comment line{'s' * (n_above > 1)} at the top.")
+        notes.append(f"Skipped {counted(n_above, 'title or comment line')} at the top.")
     if options.columns:
         slots = [i for i in range(width) if any(cells[i] for cells in full)]
         slots = list(range(width)) if len(options.columns) == width else slots

@@ -104,3 +104,7 @@ def option(name: str, value: Any) -> str:
 def shown(text: str) -> str:
     """A cell or a line as a message quotes it."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def counted(n: int, thing: str) -> str:
+    return f"{n:,} {thing}{'s' * (n != 1)}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bz2
 import gzip
+import io
 import lzma
 import math
 import os
@@ -70,9 +71,12 @@ def read_bytes(path: Path, limit: float, advice: str) -> bytes:
             return stream.read()
         if path != "-" and os.path.isfile(path):
             # Measure before keeping anything: a small archive can expand past the memory.
-            sum(map(len, chunks(stream)))
+            size = sum(map(len, chunks(stream)))
             stream.seek(0)
-        return b"".join(chunks(stream))
+            return stream.read(size)
+        piped = io.BytesIO()
+        piped.writelines(chunks(stream))
+        return piped.getvalue()
 
 
 def require_size(path: Path, size: float, limit: float, advice: str) -> None:

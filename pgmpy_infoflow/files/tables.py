@@ -11,14 +11,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..errors import InfoFlowError
+from ..errors import InfoFlowError, TooLargeError
 from ..limits import memory_limit
 from ..variables import labels
-from .cells import Cells
+from .cells import TOO_LARGE, Cells
 from .columns import Column, Kind
 from .delimited import HEAD_BYTES, TextTable
 from .numbers import matches
-from .options import ReadOptions, option, shown
+from .options import ReadOptions, counted, option, shown
 from .parquet import ParquetTable
 from .rows import TOTAL
 from .source import Path, file_name, is_plain_file, opened, read_bytes
@@ -56,21 +56,27 @@ def read_table(path: Path, *, columns: Any = None, missing: Any = (), **options:
     decimal, separator, encoding
         The decimal mark, the character between cells, and the text encoding.
     sheet
-        The name of an Excel sheet, or its number from 1. The default is the first with content.
+        The name of an Excel sheet, or its number from 1. The default is the first with a table.
     spelling
         Names that replace headers which differ from them only in letter case or padding.
     needed
         The only columns to read. They are respelled too.
     """
     settings = ReadOptions(columns=columns, missing=missing, **options)
-    cells, description = _read_cells(path, settings)
+    try:
+        return _read(path, settings)
+    except MemoryError:
+        raise TooLargeError(f"{file_name(path)} does not fit in memory. {TOO_LARGE}.") from None
+
+
+def _read(path: Path, options: ReadOptions) -> pd.DataFrame:
+    cells, description = _read_cells(path, options)
     if not cells.table.num_rows:
         raise InfoFlowError("the file has no rows of data")
-    values, _ = read_columns(cells, settings)
-    values = without_filler(values, cells, settings)
-    _require_no_margins(values, cells, settings)
+    values = without_filler(read_columns(cells, options)[0], cells, options)
+    _require_no_margins(values, cells, options)
     frame = as_frame(values)
-    size = f"{len(frame):,} rows and {len(values):,} columns"
+    size = f"{counted(len(frame), 'row')} and {counted(len(values), 'column')}"
     notes = [f"Read {size} of {description} from {file_name(path)}.", *cells.notes]
     gaps = [(name, int(frame[name].isna().sum())) for name in values if values[name].null_count]
     if gaps:
@@ -96,7 +102,7 @@ def _read_cells(path: Path, options: ReadOptions) -> tuple[Cells, str]:
         with opened(path) as stream:
             if stream.read(4) == PARQUET:
                 return ParquetTable(os.fspath(path), options).read(), "Parquet"
-    data = read_bytes(path, memory_limit() / 2, "Stream it with scan_table")
+    data = read_bytes(path, memory_limit() / 2, TOO_LARGE)
     if data.startswith(PARQUET):
         return ParquetTable(data, options).read(), "Parquet"
     if data.startswith(ZIP):

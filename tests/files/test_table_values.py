@@ -136,6 +136,14 @@ def test_spellings_of_quarters(column, form):
     assert column(quarters.strftime(form)).tolist() == quarters.to_timestamp().tolist()
 
 
+@pytest.mark.parametrize("cells", ["20240131,1\n20240201,2", "45322,1\n45323,2"])
+def test_numbers_are_dates_only_in_a_column_called_date(saved, cells):
+    days = read_table(saved("Start date,x\n" + cells))["Start date"]
+    assert days.tolist() == [pd.Timestamp("2024-01-31"), pd.Timestamp("2024-02-01")]
+    assert read_table(saved("updates,x\n" + cells))["updates"].dtype == np.int64
+    assert read_table(saved("date,x\n1990,1\n1991,2"))["date"].tolist() == [1990, 1991]
+
+
 def test_zones_become_utc(column):
     times = column(["2024-03-31 01:00+01:00", "2024-03-31 03:00+02:00"])
     assert times.tolist() == [pd.Timestamp("2024-03-31 00:00"), pd.Timestamp("2024-03-31 01:00")]

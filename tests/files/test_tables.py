@@ -122,6 +122,7 @@ def test_parquet_keeps_the_order_of_ranked_categories(saved):
 
 def test_excel_with_a_title_and_two_sheets(tmp_path):
     book = openpyxl.Workbook()
+    book.active["A1"] = "Exported from the clinic"
     sheet = book.create_sheet("stones")
     for row in [["Stones by size"], [], [None, *CLEAN], *([None, *r] for r in CLEAN.to_numpy())]:
         sheet.append(row)
@@ -136,6 +137,14 @@ def test_excel_with_a_title_and_two_sheets(tmp_path):
     assert days["code"].tolist() == ["007", "7"]
     with pytest.raises(InfoFlowError, match="Did you mean 'days'"):
         read_table(path, sheet="day")
+
+
+def test_excel_numbers_stored_as_text(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["a", "b", "c"], ["0,5", "1.234", 1.234], ["1,5", "987", 987]]:
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+    assert read_table(tmp_path / "book.xlsx").iloc[0].tolist() == [0.5, 1234, 1.234]
 
 
 def test_files_without_a_header(saved):
