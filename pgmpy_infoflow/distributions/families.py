@@ -68,6 +68,7 @@ class Mixture:
 
     shares: np.ndarray
     edges: np.ndarray
+    is_ranked: bool
 
     @staticmethod
     def _components(parameters: Parameters) -> Iterator[tuple[Any, Any, Any]]:
@@ -118,7 +119,7 @@ class Mixture:
         picked, noise = _pick(weights, uniforms[0]), ndtri(uniforms[1])
         parts = enumerate(zip(means, widths, strict=True))
         values = sum((picked == part) * (mean + width * noise) for part, (mean, width) in parts)
-        return np.searchsorted(self.edges[1:-1], values)
+        return np.searchsorted(self.edges[1:-1], np.asarray(values))
 
 
 def _between(low: np.ndarray, high: np.ndarray) -> np.ndarray:

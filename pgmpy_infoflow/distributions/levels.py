@@ -12,20 +12,31 @@ from .sample import Column
 # For a normal column, the squared distances from its normal scores sum to about 2.
 _NORMAL_MISFIT = 5.0
 _NORMAL_QUARTILES = 1.349
+# Neighbouring values are merged beyond this, which still resolves links of 12 bits.
+_MOST_LEVELS = 1 << 14
 
 
 @dataclass(frozen=True)
 class Levels:
-    """`values[codes]` is the column. A level that a query asks for may have no rows."""
+    """`values[codes]` is the column. A level may have no rows, if a query asks for it.
+
+    `is_normal` vouches that the values can serve as their own normal scores.
+    """
 
     codes: np.ndarray
     values: np.ndarray
     is_discrete: bool
+    is_normal: bool = False
 
     @classmethod
     def of(cls, column: Column, asked: float | None = None) -> Levels:
         extra = [] if asked is None else [asked]
-        values, codes = np.unique(np.r_[column.values, extra], return_inverse=True)
+        rows = column.values
+        if len(rows) > _MOST_LEVELS and not column.is_discrete:
+            values, codes = np.unique(rows, return_inverse=True)
+            step = -(-len(values) // _MOST_LEVELS)
+            rows = values[np.minimum(codes // step * step + step // 2, len(values) - 1)]
+        values, codes = np.unique(np.r_[rows, extra], return_inverse=True)
         return cls(codes[: len(column.values)], values, column.is_discrete or len(values) == 1)
 
     @cached_property
@@ -53,6 +64,8 @@ class Levels:
     @cached_property
     def _exactly_normal(self) -> np.ndarray | None:
         """The values or their logarithms if normal, as ranks would only add noise to them."""
+        if self.is_normal:
+            return self.values
         for values in [self.plain, *([np.log(self.values)] if self.values[0] > 0 else [])]:
             column = values[self.codes]
             values = (values - column.mean()) / (column.std() or 1.0)
@@ -66,8 +79,8 @@ class Levels:
         return self._rank_scores if self._exactly_normal is None else self._exactly_normal
 
     @cached_property
-    def rulers(self) -> list[np.ndarray]:
-        """The scales to try for an outcome, each as the edges of the levels' cells."""
+    def rulers(self) -> list[tuple[np.ndarray, bool]]:
+        """The scales to try for an outcome: the edges of its cells, and whether ranks set them."""
         if self._exactly_normal is not None:
             inner = [_midpoints(self.scores)]
         else:
@@ -75,13 +88,15 @@ class Levels:
             if self.values[0] > 0 and self.values[-1] > 3 * self.values[0]:
                 logarithms = Levels(self.codes, np.log(self.values), False)
                 inner.append(_midpoints(logarithms.plain))
-        return [np.r_[-1e30, edges, 1e30] for edges in inner]
+        return [
+            (np.r_[-1e30, edges, 1e30], at == 0 < len(inner) - 1) for at, edges in enumerate(inner)
+        ]
 
     @cached_property
     def n_linear(self) -> int:
         """How many of the first `shapes` make up a linear effect."""
-        n_free = np.count_nonzero(self.shares) - 1
-        return int(n_free if self.is_discrete else min(n_free, 1))
+        n_free = int(np.count_nonzero(self.shares)) - 1
+        return n_free if self.is_discrete else min(n_free, 1)
 
     @cached_property
     def shapes(self) -> np.ndarray:

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .blends import Blend
 from .families import Family
 from .levels import Levels
 
-# Pairs of a parent's position and the number of one of its shapes. The empty product is 1.
+# Pairs of an input's position and the number of one of its shapes. The empty product is 1.
 Product: TypeAlias = tuple[tuple[int, int], ...]
 
 _RIDGE = 0.02
@@ -30,7 +31,11 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True)
 class Mechanism:
-    """p(outcome | parents), with the rows it is fitted to: `codes` and `parent_codes`."""
+    """p(outcome | parents), with the rows it is fitted to: `codes` and `parent_codes`.
+
+    Products number the `blends` after the parents. `redundancy` is how many rows of a series are
+    worth one independent row.
+    """
 
     family: Family
     parents: Sequence[Levels]
@@ -38,30 +43,45 @@ class Mechanism:
     parent_codes: Sequence[np.ndarray]
     terms: tuple[Term, ...]
     coefficients: np.ndarray
+    blends: tuple[Blend, ...] = ()
+    redundancy: float = 1.0
+
+    @cached_property
+    def inputs(self) -> list[Levels]:
+        return [*self.parents, *(blend.levels for blend in self.blends)]
+
+    def input_codes(self, parent_codes: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return [*parent_codes, *(blend.codes(self.parents, parent_codes) for blend in self.blends)]
+
+    def parents_in(self, product: Product) -> set[int]:
+        members = [[at] for at in range(len(self.parents))]
+        members += [[part[0] for part in blend.parts] for blend in self.blends]
+        return {parent for at, _ in product for parent in members[at]}
 
     @cached_property
     def n_parameters(self) -> int:
         return 1 + max((term.parameter for term in self.terms), default=-1)
 
-    def evaluate(self, product: Product, parent_codes: Sequence[np.ndarray]) -> Any:
+    def evaluate(self, product: Product, input_codes: Sequence[np.ndarray]) -> Any:
         value: Any = 1.0
-        for parent, shape in product:
-            value = value * self.parents[parent].shapes[shape][parent_codes[parent]]
+        for at, shape in product:
+            value = value * self.inputs[at].shapes[shape][input_codes[at]]
         return value
 
     def parameters(self, parent_codes: Sequence[np.ndarray]) -> list[Any]:
         """The family's parameters at parents' codes that broadcast against each other."""
         # Terms of one shape are summed first, so that only a few sums take the broadcast shape.
         sums: list[dict[tuple[int, ...], Any]] = [{} for _ in range(self.n_parameters)]
+        codes = self.input_codes(parent_codes)
         for term, coefficient in zip(self.terms, self.coefficients, strict=True):
-            value, by_shape = self.evaluate(term.product, parent_codes), sums[term.parameter]
+            value, by_shape = self.evaluate(term.product, codes), sums[term.parameter]
             by_shape[np.shape(value)] = by_shape.get(np.shape(value), 0.0) + coefficient * value
         return [sum(by_shape.values()) for by_shape in sums]
 
     def design(self, parent_codes: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
-        design = np.empty((len(self.terms), n_rows))
+        design, codes = np.empty((len(self.terms), n_rows)), self.input_codes(parent_codes)
         for row, term in zip(design, self.terms, strict=True):
-            row[:] = self.evaluate(term.product, parent_codes)
+            row[:] = self.evaluate(term.product, codes)
         return design
 
     @cached_property
@@ -101,6 +121,18 @@ class Mechanism:
         """The sampling covariance of the coefficients."""
         information = self.scores @ self.scores.T
         return np.linalg.inv(information + np.diag(_RIDGE + 1e-9 * information.diagonal()))
+
+    def degrees_of_freedom(self, parents: set[int]) -> float:
+        """What the terms that read these parents would add to a chi-squared by chance alone.
+
+        A term that barely paid its price is likely to be chance, and then adds about that price.
+        """
+        strengths = self.coefficients**2 / self.covariance.diagonal()
+        return sum(
+            self.redundancy + term.price * (term.price / max(strength, term.price, 1.0)) ** 2
+            for term, strength in zip(self.terms, strengths, strict=True)
+            if parents & self.parents_in(term.product)
+        )
 
     def influence(
         self, parent_codes: Sequence[np.ndarray], codes: np.ndarray, amounts: np.ndarray

@@ -19,6 +19,7 @@ from ..variables import Name
 from .simulation import Fitter, Step, Values, walk
 
 _POOLS = (64, 256, 1024, 4096)
+_LOCAL_POOL = 1024
 _POINTS_A_POOL = 8
 _BATCH = 1 << 17
 _MOST_SELF_SHARE = 0.02
@@ -118,12 +119,16 @@ class Intervention:
         own = others | {slot: points[slot] for slot in self.source_slots}
         return [walk(self.target, values, shape, seed)[1] for values in (own, others)]
 
-    def local(self, codes: Mapping[Name, np.ndarray], seed: int, pool: int = 256) -> np.ndarray:
-        """The pointwise information at given values of the query's variables."""
-        n_rows = len(next(iter(codes.values())))
-        bits = []
+    def local(
+        self,
+        codes: Mapping[Name, np.ndarray],
+        seed: int,
+    ) -> np.ndarray:
+        """The pointwise information at given values of the query's variables that are not fixed."""
+        n_rows, pool, bits = len(next(iter(codes.values()))), _LOCAL_POOL, []
         for rows in np.array_split(np.arange(n_rows), -(-n_rows * pool // _BATCH)):
-            points = {slot: codes[name][rows, None, None] for name, slot in self.slots.items()}
+            seed += 2
+            points = self.fixed | {self.slots[n]: codes[n][rows, None, None] for n in codes}
             drawn = self.source_slots + self.target_slots
             condition = {slot: points[slot] for slot in points if slot not in drawn}
             sources = walk(self.source, condition, (1, 1, pool), seed)[0]

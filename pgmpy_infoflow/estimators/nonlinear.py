@@ -7,7 +7,7 @@ them. Nearest neighbours, which assume nothing, measure what the mechanisms miss
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -21,8 +21,8 @@ from ..errors import InfoFlowError
 from ..graphs.formula import Probability, terms
 from ..limits import require_memory
 from ..queries import Estimate, Options, Query
-from ..uncertainty.inference import LEVEL
 from ..variables import Group, Name, labels, without
+from .fitted_inference import corrected
 from .fitted_plan import FittedPlan, Gaps
 from .gaps import refuse_if_unsupported
 from .plan import Plan
@@ -31,12 +31,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FEWEST_ROWS = 10
-_DEFAULT_RESAMPLES = 999
-_ROWS_A_TERM = 10
-# The chi-squared of an effect that the choice of terms can overlook, and more for each it chose.
-_OVERLOOKED, _OVERLOOKED_A_TERM = 10.0, 4.0
-_MISSED_ERRORS = 3.5
-_SATURATED_SHARE = 0.2
 
 
 def estimate(plan: Plan, sample: Sample, options: Options) -> Estimate:
@@ -47,11 +41,12 @@ def estimate(plan: Plan, sample: Sample, options: Options) -> Estimate:
     if query.fixed and (unseen := fitted.unseen_states()):
         refuse_if_unsupported(query, 1.0, None, [unseen], replace(options, max_unsupported=0.0))
     gaps, bounds = Gaps(), None
-    if _is_observed(fitted):
+    is_observed = _is_observed(fitted)
+    if is_observed:
         rows, local = _neighbour_values(fitted)
         raw, bits = float(local[rows].mean()), local[rows]
         states = {name: columns[name].values[rows] for name in query.averaged}
-        local_values = local.copy
+        local_values: Callable[[], np.ndarray] = local.copy
     else:
         raw, bits, gaps = fitted.bits, fitted.points.bits, fitted.gaps()
         states = {name: fitted.drawn(name) for name in query.averaged}
@@ -68,9 +63,13 @@ def estimate(plan: Plan, sample: Sample, options: Options) -> Estimate:
         unsupported=gaps.share,
         bounds=bounds,
         state_table=partial(_state_table, query, sample, states, bits) if by_state else None,
-        local_values=lambda: _by_row(local_values(), origins, sample.n_rows),
+        local_values=partial(_by_row, local_values, origins, sample.n_rows),
     )
-    return answer if options.n_resamples == 0 else _corrected(answer, fitted, gaps)
+    if options.n_resamples == 0:
+        return answer
+    if is_observed and not sample.is_serial:
+        fitted = fitted.in_simpler_direction()
+    return replace(corrected(answer, fitted, gaps), null_hypothesis=_null_hypothesis(plan))
 
 
 def causal_strength(
@@ -95,7 +94,7 @@ def _origins(sample: Sample) -> np.ndarray:
         origins = origins.repeat(sample.weights.astype(int))
     if len(origins) < FEWEST_ROWS:
         raise InfoFlowError(
-            f"the nonlinear estimator needs {FEWEST_ROWS} rows or more, and there are {len(origins)}"
+            f"the nonlinear estimator needs {FEWEST_ROWS} rows, and there are {len(origins)}"
         )
     return origins
 
@@ -140,65 +139,18 @@ def _neighbour_values(fitted: FittedPlan) -> tuple[np.ndarray, np.ndarray]:
     return rows, local
 
 
-def _corrected(answer: Estimate, fitted: FittedPlan, gaps: Gaps) -> Estimate:
-    """The answer with its bias removed, its interval and its test."""
-    plan, notes = fitted.plan, []
-    error = fitted.error()
-    bits = max(fitted.bits - error.bias, 0.0)
-    chosen = [term.price for _, used in fitted.carriers for term in used if term.price]
-    low, high = error.interval(bits)
-    low -= gaps.bits
-    high += gaps.bits + error.unit * (_OVERLOOKED + _OVERLOOKED_A_TERM * len(chosen))
-
-    if plan.tested is not None:
-        missed, spread = fitted.missed(plan.tested)
-        if missed > _MISSED_ERRORS * spread:
-            bits, high = bits + missed, high + 2 * missed + 2 * spread
-            notes.append(
-                f"nearest neighbours find {missed:.2g} bits that the fitted mechanisms miss; the "
-                "estimate includes them and the interval is wider"
-            )
-
-    p_value, null_hypothesis = _test(fitted, error.p_value(fitted.bits, max(chosen, default=0.0)))
-    n_terms = max((len(step.mechanism.terms) for step, _ in fitted.carriers), default=0)
-    if p_value > LEVEL:
-        low = 0.0
-    if fitted.sample.n_rows < _ROWS_A_TERM * n_terms or bits < error.bias > 0.01:
-        notes.append(
-            f"{fitted.sample.n_rows} rows are too few to tell a small effect from bias, which is "
-            f"about {error.bias:.2g} bits"
-        )
-    if fitted.points.self_share > _SATURATED_SHARE or fitted.is_near_resolution():
-        high = math.inf
-        notes.append("the link is close to noiseless, so the rows only bound it from below")
-    interval = min(max(low, 0.0), bits), high
-    return replace(
-        answer,
-        bits=bits,
-        interval=interval,
-        p_value=p_value,
-        null_hypothesis=null_hypothesis,
-        notes=tuple(notes),
-    )
-
-
-def _test(fitted: FittedPlan, wald: float) -> tuple[float, str]:
-    """The p-value and its null hypothesis; `wald` is that of the estimate's distance from zero."""
-    plan, query = fitted.plan, fitted.plan.query
+def _null_hypothesis(plan: Plan) -> str:
+    source, target = labels(plan.query.source), labels(plan.query.target)
     if plan.tested is None:
-        return wald, f"{labels(query.target)} does not respond to {labels(query.source)}"
-    p_value = fitted.p_value(plan.tested, fitted.options.n_resamples or _DEFAULT_RESAMPLES)
-    # No rows can be picked out for a fixed measurement, and dependence elsewhere does not count.
-    if not all(fitted.sample.columns[name].is_discrete for name in query.fixed):
-        p_value = max(p_value, wald)
+        return f"{target} does not respond to {source}"
     given = f" given {labels(plan.strata)}" if plan.strata else ""
-    return p_value, f"{labels(query.target)} is independent of {labels(query.source)}{given}"
+    return f"{target} is independent of {source}{given}"
 
 
-def _by_row(values: np.ndarray, origins: np.ndarray, n_rows: int) -> pd.Series:
+def _by_row(values: Callable[[], np.ndarray], origins: np.ndarray, n_rows: int) -> pd.Series:
     import pandas as pd
 
-    return pd.Series(values, name="bits").groupby(origins).mean().reindex(range(n_rows))
+    return pd.Series(values(), name="bits").groupby(origins).mean().reindex(range(n_rows))
 
 
 def _state_table(

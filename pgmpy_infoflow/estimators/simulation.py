@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -11,7 +12,7 @@ import numpy as np
 
 from ..distributions.levels import Levels
 from ..distributions.mechanism import Mechanism
-from ..distributions.selection import fit
+from ..distributions.selection import fit, thinned
 from ..errors import PositivityError
 from ..graphs.formula import Conditional, Formula, Probability
 from ..variables import Group, Name, labels
@@ -20,6 +21,7 @@ from .plan import Plan
 # Codes by slot. A variable has a slot for each time that the formulas draw it.
 Values: TypeAlias = dict[int, np.ndarray]
 
+MAX_FITTED_ROWS = 100_000
 _SIMULATED_ROWS = 20_000
 
 
@@ -63,7 +65,9 @@ def walk(
     for step in steps:
         if isinstance(step, Observed):
             # Taking every row before any comes twice lowers the error of an average.
-            rows = rng.permutation(np.resize(rng.permutation(step.rows), np.prod(shape)))
+            rounds, rest = divmod(math.prod(shape), len(step.rows))
+            rows = np.r_[np.tile(step.rows, rounds), rng.choice(step.rows, rest, replace=False)]
+            rng.shuffle(rows)
             values[step.row_slot] = rows = rows.reshape(shape)
             values.update(zip(step.slots, (codes[rows] for codes in step.codes), strict=True))
             continue
@@ -78,7 +82,7 @@ def walk(
 
 
 def influence(steps: Iterable[Step], draws: Values, amounts: np.ndarray, n_rows: int) -> np.ndarray:
-    """How much each row of the data moves a mean over `draws`, whose centred parts are `amounts`."""
+    """How much each row of the data moves a mean over `draws`, given its centred parts."""
     total = np.zeros(n_rows)
     for step in steps:
         if isinstance(step, Observed):
@@ -96,9 +100,10 @@ class Fitter:
     plan: Plan
     levels: Mapping[Name, Levels]
     regime: np.ndarray | None
+    is_serial: bool
     rng: np.random.Generator
+    known: dict[Any, Mechanism]
     _slots: count = field(default_factory=count)
-    _fitted: dict[Any, Mechanism] = field(default_factory=dict)
     # The steps behind each `Conditional`, with their draws.
     joints: list[tuple[list[Step], Values]] = field(default_factory=list)
 
@@ -117,10 +122,10 @@ class Fitter:
 
     def mechanism(self, name: Name, parents: Group, rows: np.ndarray) -> Mechanism:
         key = name, parents, rows.tobytes()
-        if key not in self._fitted:
+        if key not in self.known:
             codes = {each: self.levels[each].codes[rows] for each in (name, *parents)}
-            self._fitted[key] = self._fit(name, parents, codes)
-        return self._fitted[key]
+            self.known[key] = self._fit(name, parents, codes, self.is_serial)
+        return self.known[key]
 
     def ordered(self, names: Iterable[Name]) -> Group:
         """Names in one order, so that equal sets of parents share their mechanism."""
@@ -143,9 +148,13 @@ class Fitter:
         slots.update({name: inner[name] for name in formula.outcomes})
         return steps
 
-    def _fit(self, name: Name, parents: Group, codes: Mapping[Name, np.ndarray]) -> Mechanism:
+    def _fit(
+        self, name: Name, parents: Group, codes: Mapping[Name, np.ndarray], is_serial: bool
+    ) -> Mechanism:
         levels = [self.levels[parent] for parent in parents]
-        return fit(self.levels[name], codes[name], levels, [codes[parent] for parent in parents])
+        return fit(
+            self.levels[name], codes[name], levels, [codes[parent] for parent in parents], is_serial
+        )
 
     def _observed(self, names: Group, rows: np.ndarray, slots: dict[Name, int]) -> Observed:
         slots.update({name: self.slot() for name in names})
@@ -156,6 +165,7 @@ class Fitter:
         rows, n_rows = self.rows(term), self.n_rows
         if not term.given and set(term.outcomes).isdisjoint(self.plan.query.target):
             return [self._observed(term.outcomes, rows, slots)]
+        rows = thinned(rows, MAX_FITTED_ROWS)
         return self._chain(
             term,
             slots,
@@ -170,13 +180,13 @@ class Fitter:
         joint: list[Step] = [self._observed(formula.joint.given, np.arange(self.n_rows), drawn)]
         joint += self.steps(formula.joint, drawn)
         n_rows, seed = self.n_rows, int(self.rng.integers(2**63))
-        draws = walk(joint, {}, (max(_SIMULATED_ROWS, 2 * n_rows),), seed)[0]
+        draws = walk(joint, {}, (min(max(_SIMULATED_ROWS, 2 * n_rows), MAX_FITTED_ROWS),), seed)[0]
         self.joints.append((joint, draws))
         codes = {name: draws[slot] for name, slot in drawn.items()}
         return self._chain(
             formula,
             slots,
-            lambda name, parents: self._fit(name, parents, codes),
+            lambda name, parents: self._fit(name, parents, codes, False),
             None,
             lambda amounts: influence(joint, draws, amounts, n_rows),
         )

@@ -15,7 +15,7 @@ _NAT = 1 / math.log(2)
 class ErrorModel:
     """If the truth is t bits, the corrected estimate has variance `slope * t + floor`."""
 
-    n_terms: int
+    n_terms: float
     unit: float
     slope: float
     floor: float
@@ -26,7 +26,7 @@ class ErrorModel:
         bits: float,
         influence: np.ndarray,
         blocks: np.ndarray | None,
-        n_terms: int,
+        n_terms: float,
         n_rows: int,
         extra_variance: float,
     ) -> ErrorModel:
