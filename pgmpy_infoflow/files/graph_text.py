@@ -26,6 +26,7 @@ _TIMED = rf"[ ]?(?:{LAG})|_\{{t[-+\d]*\}}"
 _UNIT = rf"\[(?!\s*(?:{'|'.join(_HIDDEN)})\b)[^\]\[=\n]*\]"
 # What is left in a name of a mistyped arrow, or of one with a circle.
 _ARROW_PIECE = re.compile(r"[<>]|^[-*•] | -( |$)|@-|-@|^[@-]$|\so-|\so$")
+_DECLARATION = re.compile(rf"(?i)({'|'.join(_HIDDEN)})(\s*:| +(?=\w[\w, ]*(?:[;\n]|$)))")
 
 
 def _tokens(name: str) -> re.Pattern[str]:
@@ -112,8 +113,8 @@ class _Parser:
                 attributes = self.attributes()
                 self.edge_defaults = self.edge_defaults | (attributes if word == "edge" else {})
                 return []
-            if declared := re.match(rf"({'|'.join(_HIDDEN)})\s*:", word):
-                self.end = self.start + declared.end()
+            if not self.block and (declared := _DECLARATION.match(self.text, self.start)):
+                self.end = declared.end()
                 self.advance()
                 hidden = self.group(depth)
                 self.sketch.latents += hidden
@@ -130,6 +131,8 @@ class _Parser:
             arrows.append(_plain_arrow(self.advance()))
             groups.append(self.group(depth, follows_arrow=True))
             attributes = self.attributes()
+            if "lag" in attributes:
+                raise self.error("gives a lag as an attribute; write it as X[-1] -> Y")
             self.annotate(groups[-1], {k: v for k, v in attributes.items() if k in _HIDDEN})
         if not (self.block or depth) and self.kind not in ("end", "stop") and self.value != ",":
             raise self.error(f"has {shown(self.value)} where an arrow or a new line should be")

@@ -64,7 +64,7 @@ def _parse(text: str) -> Sketch:
         return sketch
     uncommented = re.sub(r"(?m)^[ \t]*(#|//|% ).*$", "", text)
     if BLOCK.match(text) or re.search(ARROW, uncommented):
-        return parse_graph(text)
+        return parse_graph(re.sub(r"(?m)^ *(\d+[.)]|[-*•]) +(?=[\w\"])", "", text))  # List marks.
     if not re.search(r"[,;\t|]|\S +\S", uncommented):
         return parse_graph(text)
     return parse_table(text)

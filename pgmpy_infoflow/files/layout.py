@@ -59,16 +59,23 @@ def find_layout(sample: Sequence[Row], options: ReadOptions) -> Layout:
     top = _top_row(rows, width, used, numeric, options)
     first, below = rows[top], rows[top + 1 :]
     cells = _widened(first.cells, width, used)
-    if _is_header(Row(first.line, cells), below, numeric, options):
+    above = [row for row in sample if row.line < first.line]
+    names = _commented_names(above[-1], width, options) if above and options.header is None else []
+    is_data = bool(names and numeric) and all(is_figure(cells[i]) for i in numeric)
+    if not is_data and _is_header(Row(first.line, cells), below, numeric, options):
         if not below:
             raise InfoFlowError("the file has a header but no rows of data")
         header, names, first_line = first.cells, cells, below[0].line
+        if len(header) < width and not names[0] and len({row[0] for row in full}) < len(full):
+            raise InfoFlowError(
+                f"the header on line {first.line} has {len(header)} names, but the rows have "
+                f"{width} cells. Name them all with {option('columns', ['A', 'B'])} and "
+                f"{option('skip', [first.line])}."
+            )
     else:
-        above = [row for row in sample if row.line < first.line]
         header, first_line = [], first.line
-        names = _commented_names(above[-1], width) if above and options.header is None else []
     notes = []
-    if n_above := sum(row.line < first.line for row in sample) - bool(names and not header):
+    if n_above := sum(row.line < first_line for row in sample) - bool(names):
         notes.append(f"Skipped {counted(n_above, 'title or comment line')} at the top.")
     if options.columns:
         slots = [i for i in range(width) if any(cells[i] for cells in full)]
@@ -86,6 +93,8 @@ def find_layout(sample: Sequence[Row], options: ReadOptions) -> Layout:
             f"There is no header, so the columns are {labels(filter(None, names), 4)}; "
             f"{option('columns', ['A', 'B'])} names them."
         )
+    # A row that equals a header of numbers is data.
+    header = [] if all(map(is_figure, filter(None, header))) else header
     return Layout(names, [cell for cell in map(folded, header) if cell], first_line, notes)
 
 
@@ -182,11 +191,12 @@ def _is_header(first: Row, below: list[Row], numeric: list[int], options: ReadOp
     return False
 
 
-def _commented_names(row: Row, width: int) -> list[str]:
+def _commented_names(row: Row, width: int, options: ReadOptions) -> list[str]:
     """The names in a comment just above the data, where `numpy.savetxt` puts them."""
     if not is_comment(row, width):
         return []
-    cells = [row.cells[0].lstrip("#%/ "), *row.cells[1:]]
+    is_name = folded(row.cells[0]) in map(folded, options.spelling)  # Such as `% fat`.
+    cells = row.cells if is_name else [row.cells[0].lstrip("#%/ "), *row.cells[1:]]
     cells = cells[1:] if len(cells) == width + 1 and not cells[0] else cells
     return cells if len(cells) == width > 1 and not any(map(is_figure, cells)) else []
 

@@ -93,7 +93,7 @@ def _message_grid(ax: Any, table: Any, signals: np.ndarray, distinct: list[str])
     ax.set_xticks(range(0, len(times), stride), texts[::stride], **LITERAL)
     ax.set_yticks(range(0, len(names), step), names[::step], **LITERAL)
     ax.set_xlabel("time")
-    words = "alone or given other signals, whichever is larger" * ("best_bits" in table)
+    words = "alone, or given the signals that help most" * ("best_bits" in table)
     words += f"     • p ≤ {LEVEL}" * bool(np.isfinite(p_values).any())
     ax.set_title(words, loc="right", fontsize=FONT_SIZE)
     return ax

@@ -86,13 +86,14 @@ def check(table: Any, *, ax: Any = None) -> Any:
     """Draw the table from `check_graph`: how far the data are from each claim of the graph."""
     style.require_table(table, ["implication", "bits", "contradicted"], "check_graph")
     failed = table["contradicted"].astype("boolean").fillna(False).to_numpy(bool)
-    order = np.lexsort([-np.nan_to_num(style.floats(table, "bits"), nan=-1), ~failed])[:MAX_ROWS]
+    order = np.lexsort([-np.nan_to_num(style.floats(table, "bits"), nan=-1), ~failed])
+    order = order[: np.clip(failed.sum(), MAX_ROWS // 2, MAX_ROWS)]
     shown = table.iloc[order]
     names = [str(text) for text in shown["implication"]]
     ax = _named_rows(ax, names, shown, failed[order].astype(int).tolist(), ~failed[order], 0.3)
     ax.set_xlabel("bits, where the graph implies 0")
     title = f"The data contradict {failed.sum():,} of {len(table):,} implications"
-    style.titled(ax, title + f"; {MAX_ROWS} are shown" * (len(table) > MAX_ROWS))
+    style.titled(ax, title + f"; {len(order)} are shown" * (len(table) > len(order)))
     entries = [(_key(1), "contradicted"), (_key(0, markerfacecolor="white"), "not contradicted")]
     style.legend(ax, entries, below=True, ncols=2)
     return ax

@@ -12,6 +12,7 @@ TRIANGLE = {("Z", "X"), ("Z", "Y"), ("X", "Y")}
 SPELLINGS = [
     "Z -> X\nZ -> Y\nX -> Y\n",
     "Z->X->Y;Z->Y",
+    "1. Z --> X\n2. Z --> Y\n- X -> Y",
     "Y <- X <- Z --> Y",
     "Z → X, X → Y, Z => Y",
     "Z -> X, Y\nX -> Y",
@@ -54,6 +55,7 @@ def test_every_notation_gives_the_same_graph(saved, text):
         "dose [mg]",
         "q[1]",
         "cost_t",
+        "latent heat",
         "Crohn's",
         "CD4+",
         "o",
@@ -77,6 +79,7 @@ def test_quotes_protect_any_name():
     "text",
     [
         "A <-> B; B -- C; U -> A; latent: U; D",
+        "latent U\nA <-> B; B -- C; U -> A; D",
         "A <-> B\nB --- C\nU [latent] -> A\nD",
         "pdag { U [latent] D A <-> B B -- C U -> A }",
         "digraph { U [latent=true]; D; A -> B [dir=both]; B -> C [dir=none]; U -> A }",
@@ -130,6 +133,7 @@ def test_a_hidden_series_is_hidden_at_every_lag():
         ("A -> {B C}", "blank inside braces"),
         ("dag { A -> B", "closing brace"),
         ("pag { A @-> B }", "unknown arrow"),
+        ("X -> Y [lag=1]", "lag as an attribute"),
         ("X -> Y[-1]", "back in time"),
         ("Graph Nodes:\nA;B\nGraph Edges:\n1. A o-> B", "line 4 .* circle"),
         ("Graph Nodes:\nA;B\nGraph Edges:\n1. A --> C", "'C' is not a node"),

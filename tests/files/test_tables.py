@@ -67,6 +67,7 @@ UNTIDY = {
     "totals row": TEXT + "Total,1236.875,620\n",
     "footnote": TEXT + "\nSource: the clinic,,\n",
     "pandas row numbers": CLEAN.to_csv(),
+    "# for row numbers": "#" + CLEAN.to_csv(),
     "saved twice": "Unnamed: 0" + CLEAN.to_csv(),
     "R row names": HEADER.replace(",", " ")
     + "".join(f'\n"{i}" {row.replace(",", " ")}' for i, row in enumerate(ROWS, 1)),
@@ -167,7 +168,7 @@ def test_numbered_headers(saved):
     frame = read_table(saved(pd.DataFrame(values).to_csv(index=False)))
     assert list(frame) == ["0", "1", "2"]
     assert_frame_equal(read_table(saved(pd.DataFrame(values).to_csv())), frame)
-    path = saved("0,1,2\n1,1,0\n2,0,1\n")
+    path = saved("0,1,2\n0,1,2\n2,0,1\n")
     with pytest.raises(InfoFlowError, match=r"line 1.*header=False \(--no-header\)"):
         read_table(path)
     assert [len(read_table(path, header=header)) for header in (True, False)] == [2, 3]
@@ -176,6 +177,10 @@ def test_numbered_headers(saved):
 def test_headers_take_the_callers_spelling(saved):
     path = saved("HEART  Rate ,x,X\n1,2,3\n")
     assert list(read_table(path, spelling=[("heart rate", -1), "X"])) == ["heart rate", "x", "X"]
+
+
+def test_a_name_may_look_like_a_comment(saved):
+    assert list(read_table(saved("% fat,x\n1.5,2\n2.5,3\n"), spelling="% fat")) == ["% fat", "x"]
 
 
 def test_unneeded_columns_stop_nothing(saved):
@@ -234,6 +239,7 @@ def test_the_frame_says_what_was_read_and_can_be_changed(saved):
         (with_row("small,1"), "line 5.*2 cells where the table has 3"),
         (with_row("small,1,5,7"), "line 5.*4 cells"),
         (with_row('"small,1,5'), "line 5 opens a quote"),
+        ("a,b\n1,2,5\n1,3,5\n", "2 names, but the rows have 3 cells"),
         ("a,a\n1,2\n", "2 columns are called 'a'"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\x81\x8d", "is not"),
         (b"PK\x03\x04 no more", "not a readable Excel"),
