@@ -12,6 +12,7 @@ from .ay_polani import (
     scenario,
     scenario_samples,
 )
+from .reproduction import example_7_curves, figure_1b, figure_1c, reproduce
 from .schalkwijk_kailath import (
     schalkwijk_kailath,
     schalkwijk_kailath_curves,
@@ -26,7 +27,11 @@ __all__ = [
     "example_5",
     "example_6",
     "example_7",
+    "example_7_curves",
+    "figure_1b",
+    "figure_1c",
     "markov_chain",
+    "reproduce",
     "scenario",
     "scenario_samples",
     "schalkwijk_kailath",

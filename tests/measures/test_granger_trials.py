@@ -1,4 +1,5 @@
 from functools import partial
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -41,8 +42,6 @@ def test_groups_in_each_trial_agree_with_one_fit_to_it():
 
 
 def test_each_null_draw_is_the_mean_influence_of_some_permutation():
-    from itertools import permutations
-
     values = coupled(STRONG, np.random.default_rng(0), (5, 40))
     table = np.array(
         [[influence(np.column_stack([a[:, 0], b[:, 1]]), 2) for b in values] for a in values]

@@ -1,0 +1,175 @@
+"""Functions of a column across trials, for a test of conditional independence."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from ..distributions.sample import Column
+
+_MOST_FEATURES = 32
+_TRIALS_A_FEATURE = 5
+_OUTLIER = 5.0
+_CLIP = 3.0
+# A function with less than this share of its length left is explained.
+_EXPLAINED = 1e-7
+
+
+@dataclass(frozen=True)
+class Features:
+    """Orthonormal rows. The first `n_plain` stand for linear dependence, the rest for any other.
+
+    `linear` spans the residuals themselves, which `rows` clip.
+    """
+
+    rows: np.ndarray
+    n_plain: int
+    linear: np.ndarray
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A column in the trials that a test uses. If `linear`, only its values themselves count."""
+
+    column: Column
+    linear: bool
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        return np.unique(self.column.values, return_inverse=True)[1]
+
+    @cached_property
+    def is_label(self) -> bool:
+        states = self.column.states
+        return states is not None and not all(isinstance(s, (int, float)) for s in states)
+
+    @cached_property
+    def lead(self) -> np.ndarray:
+        """The values with unit variance, or contrasts between labels."""
+        if self.is_label or (self.linear and self.column.is_discrete):
+            rows = indicators(self.codes)
+            rows = rows - rows.mean(axis=1, keepdims=True)
+            return rows / rows.std(axis=1, keepdims=True)
+        values = self.column.values.astype(float)
+        if not self.codes.any():
+            return np.empty((0, len(values)))
+        values = _standard(values - values[0])
+        if not self.linear and np.abs(values).max() > _OUTLIER:
+            counts = np.bincount(self.codes)
+            values = _standard(ndtri((counts.cumsum() - counts / 2) / len(values))[self.codes])
+        return values[None]
+
+    @property
+    def is_smooth(self) -> bool:
+        return not self.linear and not self.is_label and self.codes.max() > 1
+
+
+def _standard(values: np.ndarray) -> np.ndarray:
+    values = values / np.abs(values).max()
+    return (values - values.mean()) / values.std()
+
+
+def indicators(codes: np.ndarray, most: int = _MOST_FEATURES) -> np.ndarray:
+    """A row for each of the commonest states; one state is left to stand for the others."""
+    counts = np.bincount(codes)
+    common = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts) - 1, most)]
+    return (codes == common[:, None]).astype(float)
+
+
+def _waves(standard: np.ndarray, first: int, last: int) -> np.ndarray:
+    return np.cos(np.pi * np.arange(first, last + 1)[:, None] * ndtr(standard))
+
+
+def _joint_codes(variables: Sequence[Variable]) -> np.ndarray:
+    codes = variables[0].codes
+    for variable in variables[1:]:
+        joint = codes * (variable.codes.max() + 1) + variable.codes
+        codes = np.unique(joint, return_inverse=True)[1]
+    return codes
+
+
+def _products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return (left[:_MOST_FEATURES, None] * right[:_MOST_FEATURES]).reshape(-1, left.shape[1])
+
+
+class Strata:
+    """The given variables, as the functions of them that are taken out of every feature."""
+
+    def __init__(self, given: Sequence[Variable], n: int) -> None:
+        self.n, self._room = n, max(n // _TRIALS_A_FEATURE, 2)
+        leads = [variable.lead for variable in given]
+        pairs = [_products(*pair) for pair in combinations(leads, 2)]
+        self._modifiers = np.vstack([np.empty((0, n)), *leads, *pairs])
+        self._cells = np.empty((0, n))
+        linear = all(variable.linear for variable in given)
+        codes = _joint_codes(given) if given else np.zeros(n, dtype=int)
+        if linear:
+            functions = leads
+        elif codes.max() < self._room or all(variable.is_label for variable in given):
+            self._cells = indicators(codes, n)
+            functions = [self._cells]
+        else:
+            smooth = [variable.lead for variable in given if variable.is_smooth]
+            count = min(round(2 * n ** (1 / 3)), n // (4 * max(len(smooth), 1)))
+            functions = [indicators(v.codes, n) if v.is_label else v.lead for v in given]
+            functions += [np.vstack([lead**2, _waves(lead, 1, count)]) for lead in smooth]
+            bent = [
+                np.vstack([v.lead, _waves(v.lead, 2, 3)]) if v.is_smooth else v.lead for v in given
+            ]
+            crossed = pairs + [_products(*pair) for pair in combinations(bent, 2)]
+            functions.append(np.vstack([np.empty((0, n)), *crossed])[: self._room // 2])
+        _, sizes, basis = np.linalg.svd(np.vstack([np.ones(n), *functions]), full_matrices=False)
+        self.basis = basis[sizes > 1e-9 * sizes[0]]
+        # The share of each trial's error that is left in its residual.
+        self.freedom = np.maximum(1 - (self.basis**2).sum(axis=0), 1e-6)
+
+    def _without(self, rows: np.ndarray) -> np.ndarray:
+        """The residuals with unit variance, of those rows that leave any."""
+        left = rows - rows @ self.basis.T @ self.basis
+        spread = np.sqrt((left**2).mean(axis=1))
+        kept = spread > _EXPLAINED * np.sqrt((rows**2).mean(axis=1))
+        return left[kept] / spread[kept, None]
+
+    def features(self, variables: Sequence[Variable], interacting: bool) -> Features:
+        """Functions of the variables' residuals; if `interacting`, also times the strata."""
+        plain, further = [], [np.empty((0, self.n))]
+        linear = [self._without(variable.lead) for variable in variables]
+        for variable, residuals in zip(variables, linear, strict=True):
+            if not variable.is_smooth:
+                plain.append(residuals)
+                continue
+            plain.append(np.clip(residuals, -_CLIP, _CLIP))
+            # The residual of a few states can be all but constant, so its shape means nothing.
+            shaped = variable.lead if variable.codes.max() < 5 else residuals
+            further += [_waves(row, 2, 4) for row in shaped]
+        if not variables[0].linear:
+            further += [_products(*pair) for pair in combinations(plain, 2)]
+            if interacting:
+                further.append(_products(np.vstack(plain), self._modifiers))
+            if all(variable.column.is_discrete for variable in variables):
+                further += self._states(_joint_codes(variables), interacting)
+        first = self._orthonormal(self._without(np.vstack(plain)))
+        most = max(min(self._room, 2 * _MOST_FEATURES) - len(first), 0)
+        rest = self._without(np.vstack(further)[:most])
+        rows = np.vstack([first, self._orthonormal(rest - rest @ first.T @ first)])
+        return Features(rows, len(first), self._orthonormal(np.vstack(linear)))
+
+    def _states(self, codes: np.ndarray, interacting: bool) -> list[np.ndarray]:
+        """Every function of the states, also within each stratum, if the trials fill them."""
+        counts = np.bincount(codes)
+        if counts.min() < _TRIALS_A_FEATURE:
+            return []
+        states = self._without(indicators(codes))
+        if interacting and len(counts) * (len(self._cells) + 1) <= self._room:
+            return [states, _products(states, self._cells)]
+        return [states]
+
+    def _orthonormal(self, rows: np.ndarray) -> np.ndarray:
+        sizes, mixtures = np.linalg.eigh(rows @ rows.T)
+        kept = sizes > 1e-6 * self.n
+        return (mixtures[:, kept] / np.sqrt(sizes[kept])).T @ rows

@@ -1,0 +1,83 @@
+"""The figures of the two papers. Each computes its table unless it is given one."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .. import papers
+from . import style
+from .style import BLUE, COLOURS, FONT_SIZE, GREY, INK, MARKERS, VERMILION
+
+
+def example_7(table: Any = None, *, ax: Any = None) -> Any:
+    """Ay and Polani's flow and transfer entropy against beta, from `papers.example_7_curves`."""
+    table = papers.example_7_curves() if table is None else table
+    style.require_table(table, ["information_flow", "transfer_entropy"], "example_7_curves")
+    ax = style.axes(ax, 5, 4.2)
+    looks = {"information_flow": (BLUE, "-"), "transfer_entropy": (VERMILION, "--")}
+    entries = []
+    for column, (colour, dashes) in looks.items():
+        (line,) = ax.plot(table.index, table[column], color=colour, linestyle=dashes)
+        entries.append((line, column.replace("_", " ")))
+    ax.set(xlabel="inverse temperature β", ylabel="bits from Y to X")
+    return _finish(ax, "Example 7: flow grows while transfer entropy fades", entries)
+
+
+def figure_1b(table: Any = None, *, ax: Any = None) -> Any:
+    """Granger influence against the noise ratio, with its null, from `papers.figure_1b`."""
+    table = papers.figure_1b() if table is None else table
+    style.require_table(table, ["ratio", "influence", "null"], "figure_1b")
+    ax = style.axes(ax, 5.5, 4.2)
+    ratios, entries = np.unique(table["ratio"]), []
+    for kind, ((source, target), rows) in enumerate(table.groupby(["source", "target"])):
+        at = np.searchsorted(ratios, rows["ratio"]) + 0.36 * (kind - 0.5)
+        violins = ax.violinplot(list(rows["null"]), at, widths=0.34, showextrema=False)
+        for body in violins["bodies"]:
+            body.set(facecolor=COLOURS[kind], alpha=0.35)
+        look = {"color": COLOURS[kind], "marker": MARKERS[kind], "markersize": 4}
+        bars = ax.errorbar(at, rows["influence"], rows["standard_error"], ls="none", **look)
+        entries.append((bars, f"{source.title()} → {target.title()}"))
+    entries.append((style.key(GREY, linewidth=7, alpha=0.5), "trials permuted"))
+    ax.set_xticks(range(len(ratios)), [f"{ratio:g}" for ratio in ratios])
+    ax.set_yscale("log")
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.set_yticks([tick for tick in (0.1, 0.2, 0.5, 1, 2, 5) if tick < ax.get_ylim()[1]])
+    ax.minorticks_off()
+    ax.set(xlabel="feedback noise / forward noise", ylabel="mean influence ± standard error")
+    return _finish(ax, "Figure 1b: Granger causality points from Bob to Alice", entries)
+
+
+def figure_1c(table: Any = None, *, ax: Any = None) -> Any:
+    """Information about the message at each step, estimated and exact, from `papers.figure_1c`."""
+    table = papers.figure_1c() if table is None else table
+    style.require_table(table, ["curve", "time", "bits", "exact"], "figure_1c")
+    ax = style.axes(ax, 5.5, 4.2)
+    entries = []
+    for colour, (curve, rows) in zip(COLOURS, table.groupby("curve", sort=False), strict=False):
+        bits, low, high, exact = (
+            style.finite(style.floats(rows, column)) for column in ("bits", "low", "high", "exact")
+        )
+        ax.fill_between(rows["time"], low, high, color=colour, alpha=0.2, linewidth=0)
+        entries.append((*ax.plot(rows["time"], bits, color=colour), curve.replace("theta", "θ")))
+        ax.plot(rows["time"], exact, color=INK, linestyle=":", linewidth=1)
+    entries.append((style.key(linestyle=":"), "exact"))
+    ax.set(xlabel="step", ylabel="bits, with 95% intervals")
+    return _finish(ax, "Figure 1c: the message moves from Alice to Bob", entries)
+
+
+def figures() -> Any:
+    """One Figure with all three."""
+    import matplotlib.pyplot as plt
+
+    figure, axes = plt.subplots(1, 3, figsize=(15, 4.6), layout="constrained")
+    for draw, ax in zip((example_7, figure_1b, figure_1c), axes, strict=True):
+        draw(ax=ax)
+    return figure
+
+
+def _finish(ax: Any, title: str, entries: list[tuple[Any, str]]) -> Any:
+    ax.set_title(title, fontsize=FONT_SIZE + 1.5)
+    style.legend(ax, entries, below=True, ncols=2)
+    return ax

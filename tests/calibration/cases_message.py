@@ -1,0 +1,95 @@
+"""Information about a message. "Rejected" counts data sets with any significant step."""
+
+import math
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+from scipy.signal import lfilter
+
+import pgmpy_infoflow as pif
+
+from .study import Case
+
+
+def trials_of(message, estimator="auto", **signals):
+    """A TimeSeries from a message of shape (trials,) and signals of shape (trials, steps)."""
+    n_steps = next(iter(signals.values())).shape[1]
+    columns = {"m": np.repeat(message[:, None], n_steps, axis=1), **signals}
+    return pif.TimeSeries.from_arrays(columns, estimator=estimator)
+
+
+def smooth(rng, shape):
+    return lfilter([0.6], [1, -0.8], rng.normal(size=shape))
+
+
+def classes(rng, n):
+    return rng.choice(["left", "right", "none"], n, p=[0.6, 0.3, 0.1])
+
+
+def unrelated(rng, shape):
+    return rng.normal(size=shape[0]), {"x": smooth(rng, shape), "z": smooth(rng, shape)}
+
+
+def unrelated_spikes(rng, shape):
+    rate = np.exp(0.5 * smooth(rng, shape))
+    spikes = {"x": rng.poisson(0.1 * rate), "z": np.minimum(rng.poisson(rate), 3)}
+    return classes(rng, shape[0]), spikes
+
+
+def linear_relay(rng, shape):
+    message = rng.normal(size=shape[0])
+    z = message[:, None] + 0.3 * smooth(rng, shape)
+    return message, {"x": z + 0.3 * smooth(rng, shape), "z": z}
+
+
+def bent_relay(rng, shape):
+    message = classes(rng, shape[0])
+    z = 2.0 * (message == "left")[:, None] + smooth(rng, shape)
+    return message, {"x": np.tanh(z) + 0.2 * np.abs(z) * rng.normal(size=shape), "z": z}
+
+
+def counted_relay(rng, shape):
+    message = rng.integers(2, size=shape[0])
+    z = rng.binomial(3, 0.15 + 0.6 * message[:, None], shape)
+    return message, {"x": rng.binomial(z, 0.7), "z": z}
+
+
+def carried(rng, shape):
+    message = rng.normal(size=shape[0])
+    return message, {"x": message[:, None] + rng.normal(size=shape)}
+
+
+def estimate(simulate, shape, given, rng):
+    """The last step's estimate, with the smallest p-value of all; `given` None searches."""
+    message, signals = simulate(rng, shape)
+    series = trials_of(message, **signals)
+    if given is None:
+        table = pif.message_flow(series, "m", rng=rng).assign(raw_bits=lambda table: table.bits)
+    else:
+        table = pif.message_information(series, "m", "x", given=given, rng=rng)
+    last = table.iloc[-1]
+    return SimpleNamespace(
+        bits=last.bits,
+        raw_bits=last.raw_bits,
+        interval=(last.low, last.high),
+        p_value=table["p_value"].min(),
+    )
+
+
+DESIGNS = {
+    "unrelated message": (unrelated, (100, 20), (), 0),
+    "unrelated label, sparse spikes": (unrelated_spikes, (150, 20), (), 0),
+    "unrelated message, search": (unrelated, (60, 6), None, 0),
+    "unrelated label, search": (unrelated_spikes, (150, 6), None, 0),
+    "given carries it, linearly": (linear_relay, (100, 10), "z", 0),
+    "given carries it, nonlinearly": (bent_relay, (200, 4), "z", 0),
+    "given carries it, in counts": (counted_relay, (200, 10), "z", 0),
+    "signal carries it": (carried, (100, 2), (), math.log2(2) / 2),
+}
+
+
+def cases():
+    for design, (simulate, shape, given, truth) in DESIGNS.items():
+        work = partial(estimate, simulate, shape, given)
+        yield Case("Message", f"{design}, {shape[1]} steps", shape[0], truth, work, repeats=400)
