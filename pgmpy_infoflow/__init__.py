@@ -10,7 +10,8 @@ from .errors import InfoFlowError, NotIdentifiableError, PositivityError, TooLar
 if TYPE_CHECKING:
     from . import papers, plot
     from .files.graphs import read_graph
-    from .files.tables import read_table
+    from .files.models import read_model
+    from .files.tables import read_table, scan_table
     from .graphs.identification import identify
     from .graphs.separation import is_ud_separated, layers
     from .measures.comparison import compare
@@ -56,7 +57,9 @@ __all__ = [
     "papers",
     "plot",
     "read_graph",
+    "read_model",
     "read_table",
+    "scan_table",
     "stationary",
     "sweep_bins",
     "sweep_lags",
@@ -83,7 +86,9 @@ _HOMES = {
     "mutual_information": "measures.information",
     "pairwise": "measures.pairs",
     "read_graph": "files.graphs",
+    "read_model": "files.models",
     "read_table": "files.tables",
+    "scan_table": "files.tables",
     "stationary": "systems.dynamic",
     "sweep_bins": "measures.sweeps",
     "sweep_lags": "measures.sweeps",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -16,17 +16,15 @@ def progress(items: Iterable[Item], description: str, total: int | None = None) 
     """Iterate with a bar that appears once the work proves slow, and obeys pgmpy's setting."""
     from tqdm.auto import tqdm
 
+    return tqdm(items, total=total, **bar_options(description))
+
+
+def bar_options(description: str) -> dict[str, Any]:
     # The setting can differ from its default only after pgmpy has been imported.
     pgmpy = sys.modules.get("pgmpy")
     wanted = pgmpy is None or pgmpy.config.SHOW_PROGRESS
-    return tqdm(
-        items,
-        desc=description,
-        total=total,
-        delay=_QUIET_SECONDS,
-        leave=False,
-        disable=not wanted,
-    )
+    options = {"desc": description, "delay": _QUIET_SECONDS, "leave": False}
+    return options if wanted else {"disable": True}
 
 
 def run_all(

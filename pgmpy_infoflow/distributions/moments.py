@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,7 +35,7 @@ class Design:
             width += own
         require_memory(
             width * (sample.n_rows + 4 * MOST_UNITS * width),
-            f"A linear model of {width - 1} columns",
+            f"a linear model of {width - 1} columns",
             "Use fewer variables, lags or states",
         )
         numbers = [row for column in sample.columns.values() for row in _numbers(column)]
@@ -71,6 +71,7 @@ class Moments:
     products: np.ndarray
     sizes: np.ndarray
     regime: np.ndarray | None = None
+    is_serial: bool = False
 
     @property
     def total(self) -> float:
@@ -86,10 +87,28 @@ class Moments:
         units = _units(sample, n_units)
         products = np.array([(part := matrix[:, unit]) @ part.T for unit, _ in units])
         if sample.is_serial:
-            return cls(design, products, np.ones(len(units)))
+            return cls(design, products, np.ones(len(units)), is_serial=True)
         sizes = np.array([(part := weights[unit]) @ part / part.sum() for unit, _ in units])
         regime = None if sample.regime is None else np.array([number for _, number in units])
         return cls(design, products, sizes, regime)
+
+    @classmethod
+    def merged(cls, parts: Sequence[Moments]) -> Moments:
+        """The moments of all the parts' rows, which share one design."""
+        first = parts[0]
+        products = np.concatenate([part.products for part in parts])
+        sizes = np.concatenate([part.sizes for part in parts])
+        if first.is_serial:
+            return cls(first.design, products, sizes, is_serial=True)
+        # Each unit draws on every part, since the parts of a sorted table are not alike.
+        slots = np.arange(len(products)) % MOST_UNITS
+        if first.regime is not None:
+            slots += MOST_UNITS * np.concatenate([np.asarray(part.regime) for part in parts])
+        used, unit = np.unique(slots, return_inverse=True)
+        sums = np.zeros((len(used), *products.shape[1:]))
+        np.add.at(sums, unit, products)
+        sizes = np.bincount(unit, sizes * products[:, 0, 0]) / sums[:, 0, 0]
+        return cls(first.design, sums, sizes, None if first.regime is None else used // MOST_UNITS)
 
 
 def _units(sample: Sample, n_units: int) -> list[tuple[np.ndarray | slice, int]]:

@@ -43,7 +43,7 @@ def estimate(estimator: str, plan: Plan, data: Sample | Moments, options: Option
 
 
 def causal_strength(estimator: str, edge: Query, data: Sample | Moments, options: Options) -> float:
-    """The strength of the edge from `edge.source`, whose target's other parents are the condition."""
+    """The strength of an edge; the query's condition holds the target's other parents."""
     plan = Plan.observational(edge)
     if isinstance(data, Moments) or estimator in LINEAR:
         # In a linear model it is the information that an independent copy of the source carries.

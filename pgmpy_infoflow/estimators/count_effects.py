@@ -13,14 +13,13 @@ from ..distributions.strength import edge_strength
 from ..graphs.formula import terms
 from ..graphs.identification import Identified
 from ..queries import Options
-from ..uncertainty.resampling import bootstrap_weights
 from ..variables import Name, label, labels, without
 from .count_models import FullTables
 from .count_tables import CountTables, Tables, filled_probabilities, known_probabilities
 from .gaps import refuse_if_unsupported
 from .plan import Plan, TermRegimes
 
-_STRENGTH_RESAMPLES = 199
+_STRENGTH_PAIRS = 50
 
 
 class CountedEffect:
@@ -77,6 +76,8 @@ def causal_strength(plan: Plan, sample: Sample, options: Options) -> float:
     raw = strength(cells.counts)
     if options.n_resamples == 0 or sample.is_distribution:
         return raw
-    weights = bootstrap_weights(options.generator(), _STRENGTH_RESAMPLES, cells.counts)
-    bias = np.mean([strength(cells.counts * draw) for draw in weights]) - raw
+    # Moving each count a standard error up and down cancels the slope and leaves the bias.
+    signs = options.generator().choice([-1, 1], (_STRENGTH_PAIRS, len(cells.counts)))
+    moves = signs * np.minimum(np.sqrt(cells.counts), cells.counts)
+    bias = np.mean([strength(cells.counts + move) for move in [*moves, *-moves]]) - raw
     return max(raw - float(bias), 0.0)

@@ -49,12 +49,11 @@ class CountTables:
         self._members = _bundles(terms, named)
         self._codes = {axis: self._axis_codes(axis) for axis in self._members}
         self._axes = {term: self._given_axes(term) + self._present(term.outcomes) for term in terms}
-        self.size = max(math.prod(self._shape(axes)) for axes in [*self._axes.values(), named])
-        require_memory(
-            _WORKING_COPIES * self.size,
-            f"The table of {labels(max([*self._axes.values(), named], key=len))}",
-            "Use fewer variables or states",
-        )
+        sizes = {axes: math.prod(self._shape(axes)) for axes in [*self._axes.values(), named]}
+        largest = max(sizes, key=sizes.__getitem__)
+        self.size = sizes[largest]
+        table = f"the table of {labels(name for axis in largest for name in self._members[axis])}"
+        require_memory(_WORKING_COPIES * self.size, table, "Use fewer variables or states")
         self.positions = {
             term: joint_codes([self._codes[axis] for axis in axes], len(cells.counts))[0]
             for term, axes in self._axes.items()

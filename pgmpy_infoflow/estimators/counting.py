@@ -11,7 +11,9 @@ import numpy as np
 
 from ..distributions.bounds import gap_bounds
 from ..distributions.counts import Cells, cells_of_rows, compact, tally
+from ..distributions.information import normalised
 from ..distributions.sample import Sample
+from ..graphs.formula import terms
 from ..queries import Estimate, Options
 from ..uncertainty.inference import LEVEL, infer
 from ..uncertainty.resampling import (
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 # Each seen condition is allowed this many observations, in all, of the outcomes it never showed.
 _UNSEEN_OUTCOME_MASS = 0.5
+_BORROWED_ROWS = 4
 _MOST_LONE_ROWS = 0.1
 
 
@@ -66,7 +69,7 @@ def _with_uncertainty(
     rng, raw, count = options.generator(), found.raw_bits, resample_count(options, model.size)
     draws = partial(in_batches, count=count, rng=rng, n_jobs=options.n_jobs)
     replicates, noise = draws(partial(_bootstrap, model, cells), numbers_per_draw=model.size)
-    allowing = replicates, noise
+    allowing = replicates
     if isinstance(model, FullTables) and _has_unseen_outcomes(model):
         allowing = draws(partial(_allowing_unseen, model), numbers_per_draw=model.size)
 
@@ -80,13 +83,18 @@ def _with_uncertainty(
         pieces = np.array_split(offsets, math.ceil(len(offsets) * model.size / 2e6))
         row_cells = cells_of_rows(sample)
         nulls.append(np.concatenate([model.shifted(row_cells, p) for p in pieces if len(p)]))
-    if not shuffles or (sample.is_serial and not shifts):
-        nulls += [noise, allowing[1]]
+    if not shuffles and isinstance(model, FullTables):
+        nulls.append(draws(partial(_redrawn_noise, model), numbers_per_draw=model.size))
+        # The bootstrap sees too little noise in conditions that have only a few rows.
+        shortfall = max(nulls[-1].mean() - noise.mean(), 0.0)
+        replicates, noise = replicates + shortfall, noise + shortfall
+    if not nulls or (sample.is_serial and not shifts):
+        nulls.append(noise)
     inferred = infer(raw, replicates, noise, nulls)
 
     # Near its ceiling an estimate can be far too high for want of a few rare outcomes.
     shrinkage = inferred.bits / max(raw + noise.mean(), inferred.bits, 1e-300)
-    low = min(inferred.low, float(np.quantile(allowing[0], LEVEL / 2)) * shrinkage)
+    low = min(inferred.low, float(np.quantile(allowing, LEVEL / 2)) * shrinkage)
     high = inferred.high
     ceiling = min(
         sum(math.log2(len(cells.states[name])) for name in group)
@@ -143,13 +151,26 @@ def _has_unseen_outcomes(model: FullTables) -> bool:
 def _allowing_unseen(model: FullTables, rng: np.random.Generator, count: int) -> np.ndarray:
     """A bootstrap in which outcomes that were never seen can still occur."""
     resampled = model.tables.count(_resampled_counts(model.cells, rng, count))
-    centre = {}
-    for term, table in model.counts.items():
-        unseen = _unseen_outcomes(table[0])
+    for term, (table,) in model.counts.items():
+        unseen = _unseen_outcomes(table)
         mass = _UNSEEN_OUTCOME_MASS * unseen / np.maximum(unseen.sum(axis=-1, keepdims=True), 1)
         resampled[term][:, unseen] = rng.standard_gamma(mass[unseen], (count, unseen.sum()))
-        centre[term] = table + mass
-    return _replicates_and_noise(model.pointwise_of(resampled), model.pointwise_of(centre))
+    return _bits(*model.pointwise_of(resampled))
+
+
+def _redrawn_noise(model: FullTables, rng: np.random.Generator, count: int) -> np.ndarray:
+    """The information in the error when each condition's rows draw their outcomes afresh.
+
+    A few rows understate their own spread, so they borrow some from the other conditions.
+    """
+    centre, redrawn = dict(model.counts), dict(model.counts)
+    for term in terms(model.plan.target):
+        (table,) = model.counts[term]
+        centre[term] = (table + _BORROWED_ROWS * normalised(table.sum(axis=(0, 1)), -1))[None]
+        totals = np.ceil(np.minimum(table.sum(axis=-1), 1e18)).astype(np.int64)
+        drawn = rng.multinomial(totals, normalised(centre[term][0], -1), (count, *totals.shape))
+        redrawn[term] = np.where(totals[..., None] > 0, drawn, centre[term])
+    return _replicates_and_noise(model.pointwise_of(redrawn), model.pointwise_of(centre))[1]
 
 
 def _lone_share(plan: Plan, cells: Cells) -> float:

@@ -140,10 +140,8 @@ class _LinearFlow:
         products = np.repeat(model.products[term], len(cross), axis=0)
         down, along = np.ix_(rows, columns)
         products[:, down, along] = products[:, along, down] = cross
-        fits = model.fit({term: products})
-        if self.plan.is_observational and self.plan.source in model.fits:
-            fits |= model.fit({self.plan.source: products})  # type: ignore[dict-item]
-        return self.bits(model.fits | fits)
+        refitted = model.terms if self.plan.is_observational else (term,)
+        return self.bits(model.fits | model.fit(dict.fromkeys(refitted, products)))
 
     def local_values(self, sample: Sample) -> pd.Series:
         import pandas as pd
@@ -170,12 +168,12 @@ def _with_uncertainty(
         in_batches, count=count, numbers_per_draw=size + MOST_UNITS, rng=rng, n_jobs=options.n_jobs
     )
     replicates, noise = _finite(draws(flow.bootstrap))
-    # The bootstrap null holds for any errors in large samples, the rotations for normal ones in any.
+    # The bootstrap null needs a large sample; the rotations need normal errors instead.
     nulls = [noise]
     if plan.tested is not None:
         nulls.append(_finite(draws(flow.rotated)))
     if sample is not None and can_shift(plan, sample):
-        nulls[0] = _finite(flow.shifted(sample, circular_shifts(rng, count, sample.n_rows)))
+        nulls.append(_finite(flow.shifted(sample, circular_shifts(rng, count, sample.n_rows))))
     inferred = infer(found.raw_bits, replicates, noise, nulls)
     method = None if plan.tested is None else "a linear model"
     return replace(

@@ -61,9 +61,10 @@ class LinearModel:
         for name in last:
             varying = independent_positions(products, [0, *self.positions([name])])
             if not set(varying) <= set(kept):
+                others = labels(without(term.given, [name]))
                 raise PositivityError(
-                    f"{label(name)} is an exact linear function of {labels(without(term.given, [name]))}, "
-                    "so the data never show it varying on its own. Add rows in which it does.",
+                    f"{label(name)} is an exact linear function of {others}, so the data never "
+                    "show it varying on its own. Add rows in which it does.",
                     bounds=(0.0, np.inf),
                 )
         return kept

@@ -96,8 +96,8 @@ def _explain(graph: CausalGraph, target: Group, do: Group, hedge: Collection[Nam
     links = [f"{label(a)} <-> {label(b)}" for a, b in graph.bidirected if a in hedge and b in hedge]
     blocked = [node for node in do if node in hedge]
     return (
-        f"the effect of {labels(do)} on {labels(target)} cannot be identified: hidden common causes "
-        f"({labels(links)}) confound {labels(blocked)} with its effects. Measure one of those "
-        f"causes or a mediator that they do not touch, or add rows in which {labels(blocked)} was "
-        "set by experiment."
+        f"the effect of {labels(do)} on {labels(target)} cannot be identified: hidden common "
+        f"causes ({labels(links)}) confound {labels(blocked)} with its effects. Measure one of "
+        "those causes or a mediator that they do not touch, or add rows in which "
+        f"{labels(blocked)} was set by experiment."
     )

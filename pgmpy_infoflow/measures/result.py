@@ -68,6 +68,12 @@ class Result(Estimate):
         query = Query(self.source, self.target, self.condition, causal, self.fixed)
         return f"{self.measure.replace('_', ' ').capitalize()} {query}"
 
+    @property
+    def headline(self) -> str:
+        if math.isnan(self.bits) and self.bounds is not None:
+            return "{} is between {:.4g} and {:.4g} bits".format(self.title, *self.bounds)
+        return f"{self.title} = {self.bits:.6g} bits"
+
     def by_state(self) -> pd.DataFrame:
         """A row per state of the imposed or given variables: its `probability` and its `bits`.
 
@@ -98,9 +104,9 @@ class Result(Estimate):
             lines.append(("95% interval", "{:.4g} to {:.4g}".format(*self.interval)))
         if self.p_value is not None:
             lines.append(("p-value", f"{self.p_value:.3g} (null: {self.null_hypothesis})"))
-        if self.raw_bits != self.bits:
+        if self.raw_bits != self.bits and not math.isnan(self.bits):
             lines.append(("uncorrected", f"{self.raw_bits:.6g}"))
-        if self.bounds is not None and self.bounds[0] < self.bounds[1]:
+        if self.bounds is not None and self.unsupported:
             lines.append(("bounds", "{:.4g} to {:.4g}".format(*self.bounds)))
         if self.unsupported:
             lines.append(("unsupported", f"{self.unsupported:.2%} rests on unseen configurations"))
@@ -114,14 +120,19 @@ class Result(Estimate):
         if self.columns:
             treated = (f"{label(name)}: {how}" for name, how in self.columns.items())
             lines.append(("columns", "; ".join(treated)))
-        return lines + [("note", note) for note in self.notes]
+        return lines + [("note", sentence(note)) for note in self.notes]
 
     def __repr__(self) -> str:
         lines = [f"  {name:<13} {text}" for name, text in self.details()]
-        return "\n".join([f"{self.title} = {self.bits:.6g} bits", *lines])
+        return "\n".join([self.headline, *lines])
 
     def _repr_html_(self) -> str:
         return f'<pre style="white-space: pre-wrap">{escape(repr(self))}</pre>'
+
+
+def sentence(note: str) -> str:
+    """A note with a full stop, so that several can stand in a row."""
+    return note if not note or note.endswith((".", "?")) else f"{note}."
 
 
 def jsonable(value: Any) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,16 @@ from ..graphs.causal_graph import CausalGraph
 from ..queries import Estimate, Options, Query
 from ..variables import Group, Name, Names, as_group, is_timed, labels, require_known, without
 
+MAX_LAGS = 1_000
+
 
 def split_condition(condition: Names) -> tuple[Group, dict[Name, Hashable]]:
-    """The names in a `do` or `given` argument, and their states if it is a mapping."""
-    return as_group(condition), dict(condition) if isinstance(condition, Mapping) else {}
+    """The names in a `do` or `given` argument, and the states that a mapping fixes.
+
+    The state `...` leaves a name to be averaged over.
+    """
+    states = condition.items() if isinstance(condition, Mapping) else ()
+    return as_group(condition), {name: state for name, state in states if state is not ...}
 
 
 class System(ABC):
@@ -28,6 +35,15 @@ class System(ABC):
     @abstractmethod
     def variables(self) -> Group:
         """The names that a table of all pairs ranges over."""
+
+    @property
+    def measured_graph(self) -> CausalGraph:
+        """The graph over the nodes that can be asked about."""
+        return self.graph
+
+    def require_variables(self, names: Group) -> None:
+        """Raise unless a query can name these."""
+        self.graph.require_nodes(names)
 
     def query(self, source: Names, target: Names, condition: Names, *, causal: bool) -> Query:
         """Turn a user's arguments into a query."""
@@ -60,6 +76,9 @@ class TimedSystem(System):
 
     lags: int
 
+    def require_variables(self, names: Group) -> None:
+        self.past(names, 1)
+
     def query(self, source: Names, target: Names, condition: Names, *, causal: bool) -> Query:
         """Bare names stand for their series' past or present; a flow imposes the target's past."""
         query = self._query(source, target, condition, causal, self.lags)
@@ -77,6 +96,14 @@ class TimedSystem(System):
         delay: int = 1,
     ) -> Query:
         """The conditional mutual information that a transfer entropy is."""
+        settings = {"source_history": (source_history, 1), "target_history": (target_history, 0)}
+        for name, (value, least) in (settings | {"delay": (delay, 1)}).items():
+            if value is not None and not (
+                isinstance(value, Integral) and least <= int(value) <= MAX_LAGS
+            ):
+                raise InfoFlowError(
+                    f"{name} must be a whole number from {least} to {MAX_LAGS:,}, not {value!r}"
+                )
         length = self.lags if source_history is None else source_history
         query = self._query(source, target, given, False, length, delay)
         own = self.lags if target_history is None else target_history

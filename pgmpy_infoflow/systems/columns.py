@@ -132,7 +132,7 @@ def _refuse_numbers_as_text(name: Name, states: pd.Index) -> None:
     numbers = pd.to_numeric(glance.str.replace(",", "."), errors="coerce")
     if (numbers % 1 > 0).mean() > 0.5:
         raise InfoFlowError(
-            f"column {label(name)} holds measurements as text, such as {glance[numbers.idxmax()]!r}. "
+            f"column {label(name)} holds measurements as text, like {glance[numbers.idxmax()]!r}. "
             "Convert it to numbers, or to a categorical if they are labels."
         )
 

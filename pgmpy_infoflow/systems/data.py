@@ -22,7 +22,7 @@ from ..graphs.causal_graph import CausalGraph
 from ..graphs.identification import require_measured
 from ..graphs.orientation import orientations
 from ..queries import Estimate, Options, Query
-from ..variables import Group, Name, label, labels, without
+from ..variables import Group, Name, label, without
 from .base import System
 
 
@@ -51,6 +51,13 @@ class DataSystem(System):
         """A graph that holds the names and what bears on them."""
         require_measured(self.graph, names)
         return self.graph
+
+    def require_variables(self, names: Group) -> None:
+        self.graph_for(names)
+
+    @property
+    def measured_graph(self) -> CausalGraph:
+        return self.graph.projected
 
     def information(self, query: Query, options: Options) -> Estimate:
         if not query.causal:
@@ -165,11 +172,6 @@ class DataSystem(System):
         usable = next(iter(self._observational(edge).regimes.values()), None)
         data = replace(self.select(edge.variables, usable).data, regime=None)
         return choice.causal_strength(self.estimator, edge, data, options)
-
-
-def require_rows(total: float, names: Group) -> None:
-    if not total:
-        raise InfoFlowError(f"no row has a value for every one of {labels(names)}")
 
 
 def _tidy(count: float) -> float:

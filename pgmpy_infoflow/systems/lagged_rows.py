@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ..distributions.sample import Column, Sample
-from ..errors import InfoFlowError
 from ..estimators.pair_counts import all_transfers
 from ..uncertainty.resampling import block_starts
-from ..variables import Group, Name, labels
+from ..variables import Group, Name
 from .clock import build_timeline
 from .data import Selection
 from .frame import TypedFrame, Typing
@@ -44,10 +43,6 @@ class LaggedRows:
         sample = Sample(
             {(name, step): scaled[name].take(lagged(rows, -step)) for name, step in nodes}
         )
-        if not sample.n_rows:
-            raise InfoFlowError(
-                f"{labels(series)} never have the {depth + 1} unbroken steps that the lags need"
-            )
         trial_starts = self.timeline.trial_starts
         if not isinstance(rows, slice):
             trial_starts = np.unique(np.searchsorted(rows, trial_starts))

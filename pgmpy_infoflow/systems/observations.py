@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..distributions.sample import Sample
 from ..errors import InfoFlowError
 from ..graphs.conversion import as_causal_graph
-from ..variables import Group, Name, label, require_known, suggestion, without
+from ..variables import Group, Name, label, labels, require_known, suggestion, without
 from .columns import Bins
-from .data import DataSystem, Selection, require_rows
-from .frame import TypedFrame, Typing, checked_weights, require_table
-from .regimes import read_regimes
+from .data import DataSystem, Selection
+from .frame import Typing, require_table
+from .rows import Rows
+
+_COUNT_NAME = re.compile(r"(?i)n|freq|frequency|counts?|weights?")
+_LONGEST_COUNT_TABLE = 5_000
 
 
 class Observations(DataSystem):
@@ -67,6 +71,10 @@ class Observations(DataSystem):
         self._regime_positions = regime_positions
         self._check_columns()
         self._open()
+        if any(
+            _COUNT_NAME.fullmatch(str(name)) for name in without(data.columns, self.graph.parents)
+        ):
+            self.require_single_rows()
 
     def _check_columns(self) -> None:
         columns = self.data.columns
@@ -98,15 +106,33 @@ class Observations(DataSystem):
             )
         self.regimes = self._rows.regimes
 
+    def require_single_rows(self) -> None:
+        """Refuse a table of counts without its weights, in which everything looks independent."""
+        data = self.data
+        if self._roles["weights"] is not None or not isinstance(data, pd.DataFrame):
+            return
+        if len(data) > _LONGEST_COUNT_TABLE or len(self.variables) < 2:
+            return
+        columns = data[list(self.variables)]
+        repeats, possible = columns.value_counts(), math.prod(columns.nunique().tolist())
+        filled = len(repeats) == possible or (repeats.max() == 1 and 2 * len(repeats) > possible)
+        if repeats.nunique() == 1 and filled and (columns.nunique() > 1).sum() > 1:
+            raise InfoFlowError(
+                f"each combination of {labels(self.variables)} has equally many rows, so this "
+                "looks like a table of counts. Name the column of counts with weights= (--weights)."
+            )
+
     @property
     def variables(self) -> Group:
         return without(self.graph.nodes, self.graph.latents)
 
     def select(self, names: Group, regimes: Sequence[int] | None = None) -> Selection:
-        for name in names:
-            if name in self.graph.latents:
-                self.graph_for((name,))
-        return self._rows.select(names, regimes)
+        self.require_variables(without(names, set(self.data.columns) - self.graph.latents))
+        selection = self._rows.select(names, regimes)
+        if not selection.data.total:
+            weighted = "" if self._roles["weights"] is None else " and a weight above zero"
+            raise InfoFlowError(f"no row has a value for every one of {labels(names)}{weighted}")
+        return selection
 
     def retyped(self, typing: Typing) -> Observations:
         """The same observations with their columns treated another way."""
@@ -117,48 +143,3 @@ class Observations(DataSystem):
 
     def __repr__(self) -> str:
         return f"Observations({len(self.variables)} variables, estimator={self.estimator!r})"
-
-
-class Rows:
-    """Independent rows in memory."""
-
-    def __init__(
-        self,
-        data: pd.DataFrame,
-        typing: Typing,
-        weights: Name | None,
-        regime: Name | None,
-        nodes: Group,
-        positions: Sequence[Name] | None,
-    ) -> None:
-        self._weights = None if weights is None else checked_weights(weights, data[weights])
-        if self._weights is not None and len(data) and not self._weights.any():
-            raise InfoFlowError(f"every weight in column {label(weights)} is zero")
-        self._frame = TypedFrame(data, typing, self._weights)
-        self._regime: np.ndarray | None = None
-        self.regimes: list[Group] = []
-        if regime is not None:
-            self._regime, self.regimes = read_regimes(data[regime], nodes, positions)
-
-    def select(self, names: Group, regimes: Sequence[int] | None = None) -> Selection:
-        columns = {name: self._frame.column(name) for name in names}
-        weights, regime = self._weights, self._regime
-        unwanted = [] if weights is None else [weights == 0]
-        if regimes is not None and regime is not None:
-            unwanted.append(~np.isin(regime, regimes))
-        missing = [column.missing for column in columns.values() if column.missing is not None]
-        rows: np.ndarray | slice = slice(None)
-        n_dropped = 0.0
-        if unwanted or missing:
-            left_out = np.logical_or.reduce(unwanted + missing)
-            incomplete = left_out & ~np.logical_or.reduce(unwanted) if unwanted else left_out
-            n_dropped = incomplete.sum() if weights is None else weights[incomplete].sum()
-            rows = np.flatnonzero(~left_out) if left_out.any() else rows
-        sample = Sample(
-            {name: column.take(rows) for name, column in columns.items()},
-            None if weights is None else weights[rows],
-            None if regime is None else regime[rows],
-        )
-        require_rows(sample.total, names)
-        treatments = {name: column.treatment for name, column in columns.items()}
-        return Selection(sample, n_dropped, treatments, lambda: self._frame.data.index[rows])

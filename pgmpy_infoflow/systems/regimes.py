@@ -22,16 +22,20 @@ def hashable_regimes(values: pd.Series) -> pd.Series:
 
 
 def read_regimes(
-    values: pd.Series, nodes: Collection[Name], columns: Sequence[Name] | None
+    values: pd.Series,
+    nodes: Collection[Name],
+    columns: Sequence[Name] | None,
+    known: Sequence[Group] = (),
 ) -> tuple[np.ndarray, list[Group]]:
     """For each row the number of its regime, and for each regime the variables that it set.
 
     With `columns`, a cell is the position of the set column, counted from 1, and 0 means none.
+    `known` regimes are numbered too, whether or not they occur here.
     """
     codes, cells = pd.factorize(hashable_regimes(values), use_na_sentinel=False)
     sets = [frozenset(_set_variables(cell, nodes, columns)) for cell in cells]
     groups = [tuple(node for node in nodes if node in chosen) for chosen in sets]
-    regimes = sorted(set(groups), key=lambda group: (len(group), repr(group)))
+    regimes = sorted({*groups, *known}, key=lambda group: (len(group), repr(group)))
     renumbered = np.array([regimes.index(group) for group in groups], np.uint16)
     return renumbered[codes], regimes
 

@@ -17,15 +17,24 @@ from ..graphs.conversion import as_causal_graph
 from ..graphs.identification import require_measured
 from ..graphs.lagged import as_template, full_template, longest_lag, series_of, unrolled
 from ..queries import Options
-from ..variables import Group, Name, Names, as_group, is_timed, label, require_known, without
-from .base import TimedSystem
+from ..variables import (
+    Group,
+    Name,
+    Names,
+    as_group,
+    is_timed,
+    label,
+    labels,
+    require_known,
+    without,
+)
+from .base import MAX_LAGS, TimedSystem
 from .columns import Bins
 from .data import DataSystem, Selection
 from .frame import Typing, require_table
 from .lagged_rows import LaggedRows
 from .timeline import Timeline
 
-MAX_LAGS = 1_000
 _MAX_UNROLLED_EDGES = 2_000_000
 
 
@@ -106,7 +115,7 @@ class TimeSeries(DataSystem, TimedSystem):
         shapes = {np.shape(array) for array in arrays.values()}
         if len(shapes) != 1 or len(shape := next(iter(shapes))) not in (1, 2):
             raise InfoFlowError(
-                f"the arrays must share one shape, (steps,) or (trials, steps), not {sorted(shapes)}"
+                f"the arrays need one shape, (steps,) or (trials, steps), not {sorted(shapes)}"
             )
         data = pd.DataFrame({name: np.ravel(array) for name, array in arrays.items()}, copy=False)
         if len(shape) == 2:
@@ -163,14 +172,30 @@ class TimeSeries(DataSystem, TimedSystem):
         return graph
 
     def select(self, names: Group, regimes: Sequence[int] | None = None) -> Selection:
-        return self._rows.select(names, self._depth(names))
+        depth = self._depth(names)
+        selection = self._rows.select(names, depth)
+        if not selection.data.total:
+            raise InfoFlowError(
+                f"{labels(selection.treatments)} never have the {depth + 1} unbroken steps that "
+                "the lags need"
+            )
+        return selection
+
+    def require_variables(self, names: Group) -> None:
+        self._depth(self.past(names, 1))
+
+    @property
+    def measured_graph(self) -> CausalGraph:
+        present = [(name, 0) for name in self._series]
+        graph = self.graph_for(tuple(present) + self.past(self._series, self.lags)).projected
+        return CausalGraph([(cause, node) for node in present for cause in graph.parents[node]])
 
     def _depth(self, names: Any) -> int:
         for name in names:
             if not is_timed(name) or not -MAX_LAGS * 2 <= name[1] <= 0:
                 raise InfoFlowError(
-                    f"a node of a series is (name, lag) with a lag from {-MAX_LAGS * 2} to 0, as in "
-                    f"('X', -1), not {label(name)}"
+                    f"a node of a series is (name, lag) with a lag from {-MAX_LAGS * 2} to 0, "
+                    f"as in ('X', -1), not {label(name)}"
                 )
         return max(-step for _, step in names)
 
@@ -187,7 +212,7 @@ class TimeSeries(DataSystem, TimedSystem):
         )
 
     def __repr__(self) -> str:
-        return f"TimeSeries({len(self._series)} series, lags={self.lags}, estimator={self.estimator!r})"
+        return f"TimeSeries({labels(self._series)}; lags={self.lags}, estimator={self.estimator!r})"
 
 
 _unrolled = lru_cache(maxsize=4)(unrolled)

@@ -13,7 +13,7 @@ from ..tasks import run_all
 
 # Up to this length a series' null comes from circular shifts; past it, from its blocks.
 LONGEST_SHIFTED = 50_000
-_MOST_BLOCKS = 200
+MOST_BLOCKS = 200
 _ENOUGH_TRIALS = 20
 _BATCH_NUMBERS = 1_000_000
 _CHEAP_DRAW = 5_000
@@ -86,6 +86,6 @@ def block_starts(n_rows: int, trial_starts: np.ndarray) -> np.ndarray:
     They are whole trials if there are enough of those.
     """
     if len(trial_starts) >= _ENOUGH_TRIALS:
-        return trial_starts[:: math.ceil(len(trial_starts) / _MOST_BLOCKS)]
-    n_blocks = min(math.ceil(2 * math.sqrt(n_rows)), _MOST_BLOCKS, n_rows)
+        return trial_starts[:: math.ceil(len(trial_starts) / MOST_BLOCKS)]
+    n_blocks = min(math.ceil(2 * math.sqrt(n_rows)), MOST_BLOCKS, n_rows)
     return np.arange(n_blocks) * n_rows // n_blocks

@@ -1,0 +1,217 @@
+"""The command's options. This module imports nothing slow, so that `--help` answers at once."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from .. import __version__
+
+_MANY: Any = {"nargs": "+", "action": "extend", "default": []}
+_MEASURES = ("information_flow", "mutual_information", "transfer_entropy", "granger")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="infoflow",
+        description="How much does A drive B? Causal information flow, in bits.",
+        epilog="Example: infoflow flow t.csv --graph 'Z -> X -> Y; Z -> Y' --source X --target Y",
+    )
+    parser.add_argument("--version", action="version", version=f"infoflow {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, *groups: Callable[[Any], None]) -> Any:
+        subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        question = subparser.add_argument_group("the question")
+        for add in groups:
+            add(question if add in (_pair, _do, _given) else subparser)
+        return question
+
+    on_file = (_system, _reading, _resampling, _output)
+    flow = command("flow", "the causal flow from a source to a target", _pair, _do, *on_file)
+    flow.add_argument("--by-state", action="store_true", help="the flow at each imposed state")
+    flow.add_argument("--sweep-bins", type=int, metavar="N", help="repeat with 2 to N bins")
+
+    compare = command(
+        "compare", "flow beside measures of prediction, both ways", _pair, _given, *on_file
+    )
+    compare.add_argument(
+        "--message", **_MANY, metavar="NAME", help="a column constant in each trial"
+    )
+    compare.add_argument("--sweep-lags", type=int, metavar="N", help="repeat with 1 to N lags")
+
+    command("information", "the mutual information of two variables", _pair, _given, *on_file)
+
+    transfer = command("transfer", "the transfer entropy between series", _pair, _given, *on_file)
+    transfer.add_argument("--source-history", type=int, metavar="N", help="default: --lags")
+    transfer.add_argument("--target-history", type=int, metavar="N", help="default: --lags")
+    transfer.add_argument(
+        "--delay", type=int, default=1, metavar="N", help="the source's first lag"
+    )
+    transfer.add_argument("--theiler", type=int, default=0, metavar="N", help="the Theiler window")
+
+    granger = command("granger", "the Granger causality between series", _pair, _given, *on_file)
+    granger.add_argument("--pooled", action="store_true", help="one model for many short trials")
+    granger.add_argument(
+        "--plain", action="store_true", help="the textbook F test, whatever the checks say"
+    )
+
+    pairwise = command("pairwise", "one measure between all pairs", *on_file)
+    pairwise.add_argument("--measure", choices=_MEASURES, default=_MEASURES[0])
+    pairwise.add_argument("--conditional", action="store_true", help="rule out indirect routes")
+
+    command("edges", "the direct flow, total flow and strength of each edge", *on_file)
+
+    message = command("message", "when signals carry information about a message", _given, *on_file)
+    message.add_argument(
+        "--message", **_MANY, required=True, metavar="NAME", help="constant in each trial"
+    )
+    message.add_argument("--signal", **_MANY, metavar="NAME", help="default: search all signals")
+    message.add_argument("--max-given", type=int, metavar="N", help="the largest subset to search")
+
+    command("check", "test what the graph implies against the data", *on_file)
+
+    identify = command("identify", "the formula for an effect, from a graph alone")
+    identify.add_argument(
+        "graph_file", nargs="?", metavar="GRAPH", help="a file, or the graph typed"
+    )
+    identify.add_argument("--graph", help="the same, as an option")
+    identify.add_argument("--target", **_MANY, required=True, metavar="NAME")
+    identify.add_argument(
+        "--do", "--source", **_MANY, metavar="NAME", help="the variables that are set"
+    )
+    identify.add_argument("--latex", action="store_true", help="print LaTeX")
+    identify.add_argument("--json", action="store_true", help="print JSON")
+    identify.add_argument("--plot", metavar="FILE", help="draw the graph: .png, .svg or .pdf")
+
+    report = command(
+        "report", "write one self-contained HTML page", _do, _system, _reading, _resampling
+    )
+    report.add_argument("--source", **_MANY, metavar="NAME")
+    report.add_argument("--target", **_MANY, metavar="NAME")
+    report.add_argument(
+        "-o",
+        "--output",
+        "--out",
+        default="report.html",
+        metavar="FILE",
+        help="default: %(default)s",
+    )
+
+    command("reproduce", "recompute every number in the two papers", _output)
+    return parser
+
+
+def _pair(group: Any) -> None:
+    group.add_argument(
+        "--source", **_MANY, required=True, metavar="NAME", help="one name or several"
+    )
+    group.add_argument(
+        "--target", **_MANY, required=True, metavar="NAME", help="X[-1] is a lag of X"
+    )
+
+
+def _do(group: Any) -> None:
+    group.add_argument("--do", **_MANY, metavar="NAME", help="impose these; NAME=STATE fixes one")
+
+
+def _given(group: Any) -> None:
+    group.add_argument("--given", **_MANY, metavar="NAME", help="take these as known")
+
+
+def _system(parser: Any) -> None:
+    parser.add_argument(
+        "file", metavar="FILE", help="a table, a model (.bif, .json), or - for stdin"
+    )
+    add = parser.add_argument_group("the graph and the rows").add_argument
+    add("--graph", help="a graph file, or edges such as 'Z -> X -> Y; Z -> Y'")
+    add("--learn-graph", action="store_true", help="learn the graph from the data")
+    add("--weights", metavar="COLUMN", help="how many observations each row stands for")
+    add("--regime", metavar="COLUMN", help="the variables that an experiment set in each row")
+    add("--regime-positions", action="store_true", help="--regime holds column numbers; 0 is none")
+    add("--rows", metavar="[FIRST:]LAST", help="use only these rows, counted from 1")
+    add("--where", **_MANY, metavar="COLUMN=VALUE", help="use only the rows with these values")
+    add(
+        "--use",
+        **_MANY,
+        metavar="COLUMN",
+        help="without a graph: the variables, if not all columns",
+    )
+
+    add = parser.add_argument_group("time series (any of these makes the table one)").add_argument
+    add("--lags", metavar="N|aic|bic", help="how far back a cause may lie; default 1")
+    add("--time", metavar="COLUMN", help="the column that orders the rows")
+    add("--trial", metavar="COLUMN", help="the column that splits the rows into trials")
+
+    add = parser.add_argument_group("the estimator").add_argument
+    add(
+        "--estimator",
+        default="auto",
+        choices=("auto", "discrete", "gaussian", "copula", "nonlinear"),
+    )
+    add("--bins", **_MANY, metavar="[COLUMN=]N|EDGES", help="such as 4, or age=30,50,70")
+    add("--discrete", **_MANY, metavar="COLUMN", help="treat these columns as states")
+    add("--continuous", **_MANY, metavar="COLUMN", help="treat these columns as measurements")
+
+
+def _reading(parser: Any) -> None:
+    add = parser.add_argument_group("reading the table").add_argument
+    add("--columns", **_MANY, metavar="NAME", help="the column names of a file without a header")
+    add("--rename", **_MANY, metavar="OLD=NEW", help="give columns the graph's names")
+    add("--missing", **_MANY, metavar="CODE", help="values that mean missing, such as -200")
+    add("--keep", **_MANY, metavar="LABEL", help="real values that look missing, such as NA")
+    add("--text", **_MANY, metavar="COLUMN", help="read these columns as labels")
+    add("--floats", **_MANY, metavar="COLUMN", help="read these columns as floats")
+    add("--skip", **_MANY, metavar="LINE", help="lines to leave out, counted from 1")
+    for name, (yes, yes_help), (no, no_help) in [
+        ("header", ("--header", "the first row holds names"), ("--no-header", "it holds data")),
+        (
+            "dayfirst",
+            ("--dayfirst", "01/02/2024 is in February"),
+            ("--monthfirst", "it is in January"),
+        ),
+        (
+            "ignore_case",
+            ("--ignore-case", "labels Aa and aa are one"),
+            ("--match-case", "they are two"),
+        ),
+    ]:
+        add(yes, dest=name, action="store_const", const=True, help=yes_help)
+        add(no, dest=name, action="store_const", const=False, help=no_help)
+    add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+    add("--separator", metavar="CHARACTER", help="what lies between cells")
+    add("--encoding", help="the text encoding, such as cp1252")
+    add("--sheet", help="the name or number of an Excel sheet")
+    add("--stream", action="store_true", help="read in pieces, as is done for a large file")
+
+
+def _resampling(parser: Any) -> None:
+    add = parser.add_argument_group("uncertainty").add_argument
+    add(
+        "--resamples",
+        "--n-resamples",
+        type=int,
+        metavar="N",
+        help="0 skips bias, interval and test",
+    )
+    add("--seed", type=int, default=0, help="default: %(default)s")
+    add(
+        "--max-unsupported",
+        type=float,
+        metavar="SHARE",
+        help="the share that may rest on gaps; default 0.05",
+    )
+    add("--jobs", type=int, metavar="N", help="workers; -1 for all cores")
+
+
+def _output(parser: Any) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print JSON")
+    add("-o", "--output", metavar="FILE", help="write the answer as CSV, or as JSON with --json")
+    add("--plot", metavar="FILE", help="draw the answer: .png, .svg or .pdf")

@@ -1,0 +1,212 @@
+"""What each command asks, and where its answer goes."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+import pgmpy_infoflow as pif
+
+from ..errors import InfoFlowError
+from ..files.output import require_writable, table_to_csv, write_output
+from .names import conditions, variables
+from .printing import as_json, as_text, printable
+
+# An answer, and a function that draws it.
+Answer = tuple[Any, Callable[[], Any]]
+
+
+def run(arguments: Namespace) -> None:
+    inputs = [getattr(arguments, name, None) for name in ("file", "graph", "graph_file")]
+    output, picture = (getattr(arguments, name, None) for name in ("output", "plot"))
+    # A mistake in a file name should not wait for the analysis.
+    for path in filter(None, (output, picture)):
+        require_writable(path, inputs)
+    if picture:
+        from ..plot.export import picture_format
+
+        picture_format(picture)
+        if picture == output:
+            raise InfoFlowError("--plot and --output must be different files")
+    if arguments.command == "report":
+        from .report import build_report
+
+        write_output(arguments.output, build_report(arguments), inputs)
+        print(printable(f"Wrote {output}."))
+        return
+
+    if arguments.command in ("identify", "reproduce"):
+        answer, draw = _COMMANDS[arguments.command](arguments)
+    else:
+        from .inputs import load_inputs
+
+        loaded = load_inputs(arguments)
+        for note in loaded.notes:
+            print(printable(note), file=sys.stderr if arguments.json else sys.stdout)
+        answer, draw = _COMMANDS[arguments.command](arguments, loaded.system)
+    _print(answer, arguments)
+    if output:
+        write_output(output, as_json(answer) if arguments.json else _as_csv(answer), inputs)
+    if picture:
+        pif.plot.save(draw(), picture, inputs)
+
+
+def _print(answer: Any, arguments: Namespace) -> None:
+    if isinstance(answer, str):
+        print(printable(answer))
+    elif arguments.json:
+        print(as_json(answer))
+        if summary := getattr(answer, "attrs", {}).get("summary"):
+            print(printable(summary), file=sys.stderr)
+    else:
+        text = repr(answer) if isinstance(answer, pif.Result) else as_text(answer)
+        if getattr(arguments, "by_state", False):
+            text += "\n\n" + as_text(answer.by_state())
+        print(printable("\n" + text))
+
+
+def _as_csv(answer: Any) -> str:
+    if isinstance(answer, pif.Result):
+        from ..measures.rows import Row, table_of
+
+        ends = {"source": [list(answer.source)], "target": [list(answer.target)]}
+        return table_to_csv(table_of([Row.of(lambda: answer)], measure=[answer.measure], **ends))
+    return table_to_csv(answer)
+
+
+def resampling(arguments: Namespace, *, gaps: bool = False) -> dict[str, Any]:
+    """The keywords that the measures share; with `gaps`, those of a flow."""
+    options = {"n_resamples": arguments.resamples, "rng": arguments.seed, "n_jobs": arguments.jobs}
+    if gaps and arguments.max_unsupported is not None:
+        options["max_unsupported"] = arguments.max_unsupported
+    return options
+
+
+def pair(arguments: Namespace, system: Any) -> tuple[Any, Any, Any]:
+    known = system.variables
+    return system, variables(arguments.source, known), variables(arguments.target, known)
+
+
+def _single(result: Any) -> Answer:
+    tested = result.null is not None and not (result.condition and result.state_table)
+    return result, lambda: pif.plot.null(result) if tested else pif.plot.estimate(result)
+
+
+def _flow(arguments: Namespace, system: Any) -> Answer:
+    options = {"do": conditions(arguments.do, system), **resampling(arguments, gaps=True)}
+    if arguments.sweep_bins is None:
+        return _single(pif.information_flow(*pair(arguments, system), **options))
+    if arguments.sweep_bins < 2 or arguments.by_state:
+        raise InfoFlowError("--sweep-bins takes a number from 2 up, and no --by-state")
+    table = pif.sweep_bins(*pair(arguments, system), range(2, arguments.sweep_bins + 1), **options)
+    return table, lambda: pif.plot.sweep(table)
+
+
+def _compare(arguments: Namespace, system: Any) -> Answer:
+    options = {"given": conditions(arguments.given, system), **resampling(arguments, gaps=True)}
+    if arguments.message:
+        options["message"] = variables(arguments.message, system.variables)
+    if arguments.sweep_lags is None:
+        table = pif.compare(*pair(arguments, system), **options)
+        return table, lambda: pif.plot.comparison(table)
+    table = pif.sweep_lags(*pair(arguments, system), range(1, arguments.sweep_lags + 1), **options)
+    return table, lambda: pif.plot.sweep(table)
+
+
+def _information(arguments: Namespace, system: Any) -> Answer:
+    options = {"given": conditions(arguments.given, system), **resampling(arguments)}
+    return _single(pif.mutual_information(*pair(arguments, system), **options))
+
+
+def _transfer(arguments: Namespace, system: Any) -> Answer:
+    names = ("source_history", "target_history", "delay", "theiler")
+    options = {name: getattr(arguments, name) for name in names} | resampling(arguments)
+    given = conditions(arguments.given, system)
+    return _single(pif.transfer_entropy(*pair(arguments, system), given=given, **options))
+
+
+def _granger(arguments: Namespace, system: Any) -> Answer:
+    result = pif.granger(
+        *pair(arguments, system),
+        given=variables(arguments.given, system.variables),
+        pooled=arguments.pooled,
+        plain=arguments.plain,
+        n_resamples=arguments.resamples,
+        rng=arguments.seed,
+    )
+    return _single(result)
+
+
+def _pairwise(arguments: Namespace, system: Any) -> Answer:
+    options = {"conditional": arguments.conditional, **resampling(arguments, gaps=True)}
+    table = pif.pairwise(system, arguments.measure, **options)
+    return table, lambda: pif.plot.heatmap(table)
+
+
+def _edges(arguments: Namespace, system: Any) -> Answer:
+    table = pif.edge_flows(system, **resampling(arguments, gaps=True))
+    return table, lambda: pif.plot.graph(system.measured_graph, table)
+
+
+def _message(arguments: Namespace, system: Any) -> Answer:
+    message, signal, given = (
+        variables(texts, system.variables)
+        for texts in (arguments.message, arguments.signal, arguments.given)
+    )
+    options = resampling(arguments)
+    if signal:
+        table = pif.message_information(system, message, signal, given=given, **options)
+    elif given:
+        raise InfoFlowError("--given needs --signal; without it the conditions are searched")
+    else:
+        if arguments.max_given is not None:
+            options["max_given"] = arguments.max_given
+        table = pif.message_flow(system, message, **options)
+    return table, lambda: pif.plot.message(table)
+
+
+def _check(arguments: Namespace, system: Any) -> Answer:
+    table = pif.check_graph(system, **resampling(arguments))
+    return table, lambda: pif.plot.check(table)
+
+
+def _identify(arguments: Namespace) -> Answer:
+    from ..files.graphs import load_graph
+
+    if bool(arguments.graph) == bool(arguments.graph_file):
+        raise InfoFlowError(
+            "identify takes one graph: a file, or edges such as 'X -> M -> Y; X <-> Y'"
+        )
+    graph = load_graph(arguments.graph or arguments.graph_file)
+    target, do = (variables(texts, graph.nodes) for texts in (arguments.target, arguments.do))
+    found = pif.identify(graph, target, do=do)
+    text = found.to_latex() if arguments.latex else f"{found}\nMethod: {found.method}"
+    if arguments.json:
+        text = json.dumps(
+            {"formula": str(found), "latex": found.to_latex(), "method": found.method}
+        )
+    return text, lambda: pif.plot.graph(graph, do=do)
+
+
+def _reproduce(arguments: Namespace) -> Answer:
+    from ..plot.papers import figures
+
+    return pif.papers.reproduce(), figures
+
+
+_COMMANDS: dict[str, Callable[..., Answer]] = {
+    "flow": _flow,
+    "compare": _compare,
+    "information": _information,
+    "transfer": _transfer,
+    "granger": _granger,
+    "pairwise": _pairwise,
+    "edges": _edges,
+    "message": _message,
+    "check": _check,
+    "identify": _identify,
+    "reproduce": _reproduce,
+}

@@ -1,0 +1,146 @@
+"""Building the system that the command's options describe."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import InfoFlowError
+from ..files.graphs import load_graph
+from ..files.models import MODEL_SUFFIXES, read_model
+from ..graphs.causal_graph import CausalGraph
+from ..systems.base import System
+from ..systems.observations import Observations
+from ..systems.series import TimeSeries
+from ..variables import is_timed, labels, without
+from .names import assignment, matched, numbers
+from .table import load_table
+
+_OVER_TIME = ("transfer", "granger", "message")
+_NEEDS_NO_GRAPH = ("information", "mutual_information")
+_TABLE_OPTIONS = (
+    "graph",
+    "learn_graph",
+    "weights",
+    "regime",
+    "rows",
+    "where",
+    "lags",
+    "time",
+    "trial",
+    "bins",
+)
+
+
+@dataclass
+class Inputs:
+    """A system, and sentences on what was read and assumed to build it."""
+
+    system: System
+    notes: list[str] = field(default_factory=list)
+
+
+def load_inputs(arguments: Namespace) -> Inputs:
+    if arguments.file.lower().endswith(MODEL_SUFFIXES):
+        for option in _TABLE_OPTIONS:
+            if getattr(arguments, option):
+                flag = "--" + option.replace("_", "-")
+                raise InfoFlowError(f"{flag} is for a table, but {arguments.file} is a model")
+        model = read_model(arguments.file)
+        return Inputs(
+            model, [f"Read a model of {len(model.variables):,} variables from {arguments.file}."]
+        )
+    if arguments.graph and arguments.learn_graph:
+        raise InfoFlowError("give --graph or --learn-graph, not both")
+    graph = load_graph(arguments.graph) if arguments.graph else None
+    if _is_series(arguments, graph):
+        return _series(arguments, graph)
+    return _observations(arguments, graph)
+
+
+def _is_series(arguments: Namespace, graph: CausalGraph | None) -> bool:
+    if arguments.lags or arguments.time or arguments.trial or arguments.command in _OVER_TIME:
+        return True
+    if getattr(arguments, "measure", None) in ("transfer_entropy", "granger"):
+        return True
+    if graph is not None:
+        return any(map(is_timed, graph.nodes))
+    wants_time = arguments.command == "compare"
+    return wants_time and not arguments.learn_graph and not arguments.weights
+
+
+def _typing(arguments: Namespace, columns: Any) -> dict[str, Any]:
+    types = {matched(name, columns): "discrete" for name in arguments.discrete}
+    types |= {matched(name, columns): "continuous" for name in arguments.continuous}
+    bins: Any = None
+    if arguments.bins and all("=" in text for text in arguments.bins):
+        pairs = (assignment(text, "--bins") for text in arguments.bins)
+        bins = {matched(name, columns): numbers(text, "--bins") for name, text in pairs}
+    elif arguments.bins:
+        bins = numbers(",".join(arguments.bins), "--bins")
+    return {"estimator": arguments.estimator, "bins": bins, "types": types}
+
+
+def _observations(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
+    needs_graph = getattr(arguments, "measure", arguments.command) not in _NEEDS_NO_GRAPH
+    if graph is None and needs_graph and not arguments.learn_graph:
+        raise InfoFlowError(
+            "a table needs a graph of what causes what: give --graph FILE, type one as in --graph "
+            "'Z -> X -> Y; Z -> Y', use --learn-graph, or give --lags if the rows are steps in time"
+        )
+    nodes = None if graph is None else without(graph.nodes, graph.latents)
+    data, notes = load_table(arguments, nodes)
+    roles = {
+        role: matched(name, data.columns)
+        for role in ("weights", "regime")
+        if (name := getattr(arguments, role))
+    }
+    options = {
+        **roles,
+        **_typing(arguments, data.columns),
+        "regime_positions": arguments.regime_positions,
+    }
+    if graph is None:
+        graph = CausalGraph(nodes=_variables(arguments, data, list(roles.values())))
+    if arguments.learn_graph:
+        from ..systems.discovery import learn_graph
+
+        graph, assumptions = learn_graph(Observations(data, graph, **options))
+        notes += [f"Learned graph: {graph!r}" if repr(graph) else "Learned no edges.", assumptions]
+    observations = Observations(data, graph, **options)
+    observations.require_single_rows()
+    return Inputs(observations, notes)
+
+
+def _series(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
+    for option in ("weights", "regime", "learn_graph"):
+        if getattr(arguments, option):
+            raise InfoFlowError(f"--{option.replace('_', '-')} is for independent rows, not series")
+    nodes = None if graph is None else without(graph.nodes, graph.latents)
+    data, notes = load_table(arguments, nodes)
+    time, trial = (
+        name and matched(name, data.columns) for name in (arguments.time, arguments.trial)
+    )
+    dates = [name for name, dtype in data.dtypes.items() if dtype.kind == "M"]
+    if time is None and len(dates) == 1:
+        time = dates[0]
+    notes.append(f"The rows are steps in time, in the order of {time or 'the file'}.")
+    lags = arguments.lags or "1"
+    series = TimeSeries(
+        data,
+        graph,
+        lags=int(lags) if lags.isdecimal() else lags.lower(),
+        time=time,
+        trial=trial,
+        series=list(_variables(arguments, data, [time, trial, *dates])),
+        **_typing(arguments, data.columns),
+    )
+    chosen = "" if lags.isdecimal() else f", chosen by {lags.upper()}"
+    notes.append(f"Series: {labels(series.variables)}. Lags: {series.lags}{chosen}.")
+    return Inputs(series, notes)
+
+
+def _variables(arguments: Namespace, data: Any, others: list[Any]) -> tuple[Any, ...]:
+    filters = [matched(assignment(text, "--where")[0], data.columns) for text in arguments.where]
+    return without(data.columns, others + filters)

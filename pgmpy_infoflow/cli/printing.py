@@ -1,0 +1,46 @@
+"""Answers as text and as JSON."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from typing import Any
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_MOST_ROWS = 200
+
+
+def printable(text: str) -> str:
+    """Text that a terminal shows as it is: names cannot carry escape codes or unknown letters."""
+    encoding = sys.stdout.encoding or "utf-8"
+    shown = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+    return shown.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def as_json(answer: Any) -> str:
+    """A result's fields, or a table's rows."""
+    from ..measures.result import Result, jsonable
+
+    if isinstance(answer, Result):
+        return json.dumps(answer.to_dict(), allow_nan=False)
+    return json.dumps(jsonable(flat(answer).to_dict("records")), allow_nan=False)
+
+
+def flat(table: Any) -> Any:
+    named = any(name is not None for name in table.index.names)
+    return table.reset_index(allow_duplicates=True) if named else table
+
+
+def as_text(table: Any) -> str:
+    """A table in columns, with its long notes and its summary underneath."""
+    from ..plot.cells import shown_cells
+
+    whole = flat(table)
+    header, rows, notes = shown_cells(whole.head(_MOST_ROWS))
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows)]
+    if len(whole) > _MOST_ROWS:
+        lines.append(f"... and {len(whole) - _MOST_ROWS:,} more rows; --output writes them all")
+    parts = ["\n".join(lines) if rows else "", "\n".join(notes), table.attrs.get("summary", "")]
+    return "\n\n".join(filter(None, parts)) or "The table has no rows."

@@ -1,0 +1,111 @@
+"""Flow beside the measures of prediction, in both directions."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from ..queries import MAX_UNSUPPORTED, Options, Seed
+from ..systems.base import System, TimedSystem
+from ..systems.conversion import as_system, as_timed_system
+from ..tasks import run_all
+from ..variables import Names, as_group, is_timed, labels
+from .flow import information_flow
+from .information import mutual_information
+from .rows import Row, shared_seed, table_of
+from .transfer import transfer_entropy
+from .verdict import verdict
+
+# A measure's name, a source and a target.
+Question = tuple[str, Names, Names]
+
+_OVER_TIME = ("information_flow", "transfer_entropy", "granger", "mutual_information")
+_WITHOUT_TIME = ("information_flow", "mutual_information")
+
+
+def compare(
+    system: Any,
+    source: Names,
+    target: Names,
+    *,
+    given: Names = (),
+    message: Names = None,
+    n_resamples: int | None = None,
+    rng: Seed = 0,
+    max_unsupported: float = MAX_UNSUPPORTED,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """A row for each measure and direction; `attrs["summary"]` says what they show in a sentence.
+
+    With time the measures are flow, transfer entropy, Granger causality and lagged mutual
+    information. Without it they are flow and mutual information. A measure that cannot be had
+    leaves NaN and its reason in `note`.
+
+    Parameters
+    ----------
+    given
+        Variables that the flow imposes and the other measures are given.
+    message
+        For trials: a column, constant in each trial, whose information is compared too.
+    """
+    system = as_system(system)
+    options = Options(n_resamples, rng, max_unsupported, n_jobs)
+    system.require_variables(system.query(source, target, given, causal=True).variables)
+    measures = _OVER_TIME if isinstance(system, TimedSystem) else _WITHOUT_TIME
+    ways = [(source, target), _reversed(system, source, target)]
+    questions = [(measure, *way) for measure in measures for way in ways]
+    ask = partial(_answer, system, given, shared_seed(options))
+    rows = run_all(ask, questions, "comparing", n_jobs)
+
+    columns = zip(("measure", "source", "target"), zip(*questions, strict=True), strict=True)
+    table = table_of(rows, **{name: list(map(_cell, values)) for name, values in columns})
+    summary = verdict(
+        {measure: (rows[2 * n], rows[2 * n + 1]) for n, measure in enumerate(measures)},
+        [(labels(as_group(a)), labels(as_group(b))) for a, b in ways],
+    )
+    if message is not None:
+        from .message import message_rows
+
+        series: Any = as_timed_system(system, "information about a message")
+        about = message_rows(series, message, source, target, options)
+        table = pd.concat([table, about[table.columns]], ignore_index=True)
+        summary += " " + about.attrs["summary"]
+    table.attrs = {"summary": summary}
+    return table
+
+
+def _cell(names: Names) -> Any:
+    group = as_group(names)
+    return group[0] if len(group) == 1 else labels(group)
+
+
+def _reversed(system: System, source: Any, target: Any) -> tuple[Names, Names]:
+    """The other direction. Nodes in time swap their series and keep their steps."""
+    sources: Any = as_group(source)
+    targets: Any = as_group(target)
+    if not isinstance(system, TimedSystem):
+        return target, source
+
+    def swapped(nodes: Any, others: Any) -> list[Any]:
+        series = dict.fromkeys(other[0] if is_timed(other) else other for other in others)
+        return [(name, node[1]) if is_timed(node) else name for node in nodes for name in series]
+
+    return swapped(sources, targets), swapped(targets, sources)
+
+
+def _answer(system: Any, given: Names, options: Options, question: Question) -> Row:
+    measure, source, target = question
+    common: Any = {"n_resamples": options.n_resamples, "rng": options.rng}
+    if measure == "information_flow":
+        common |= {"do": given, "max_unsupported": options.max_unsupported}
+        return Row.of(partial(information_flow, system, source, target, **common))
+    from .granger import granger
+
+    function: Any = {
+        "transfer_entropy": transfer_entropy,
+        "granger": granger,
+        "mutual_information": mutual_information,
+    }[measure]
+    return Row.of(partial(function, system, source, target, given=given, **common))

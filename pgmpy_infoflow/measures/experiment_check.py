@@ -1,0 +1,113 @@
+"""Holding what the graph predicts from observed rows against experimental rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..distributions.counts import Cells, tally
+from ..distributions.information import log2, normalised
+from ..distributions.sample import Column, Sample
+from ..errors import InfoFlowError
+from ..estimators import choice
+from ..estimators.count_effects import CountedEffect
+from ..estimators.plan import Plan
+from ..graphs.formula import terms, variables
+from ..graphs.identification import Identified, identify
+from ..queries import Estimate, Options, Query
+from ..systems.observations import Observations
+from ..tasks import progress
+from ..uncertainty.inference import p_value
+from ..uncertainty.resampling import bootstrap_weights, in_batches, resample_count
+from ..variables import Group, Name, describe_states, label, labels, without
+from .rows import Row, shared_seed
+
+_OBSERVED = 0
+_EXPERIMENT = "the experiment"
+
+
+def check_experiments(observations: Observations, options: Options) -> Iterator[tuple[str, Row]]:
+    """For each experiment and each variable that it left free, the prediction and its test."""
+    regimes = list(enumerate(observations.regimes))
+    if not regimes or observations.regimes[_OBSERVED]:
+        return
+    cases = [(n, do, v) for n, do in regimes[1:] for v in without(observations.variables, do)]
+    options = shared_seed(options)
+    for regime, do, name in progress(cases, "experiments"):
+        claim = f"{label(name)} responds to setting {labels(do)} as the observed rows predict"
+        yield claim, Row.of(partial(_check, observations, regime, name, options))
+
+
+def _check(observations: Observations, regime: int, name: Name, options: Options) -> Estimate:
+    def rows(names: Group) -> Sample:
+        data = observations.select(without(names, ()), [_OBSERVED, regime]).data
+        if not isinstance(data, Sample):
+            raise InfoFlowError("checking experiments needs the rows in memory")
+        return data
+
+    do = observations.regimes[regime]
+    effect = identify(observations.graph, [name], do=list(do))
+    sample = rows(do + variables(effect.formula))
+    if choice.counts(observations.estimator, sample):
+        return _against_prediction(effect, Cells.of(sample), regime, options)
+
+    # Without tables to compare, ask whether the experiment changed the variable's mechanism.
+    graph = observations.graph.projected
+    if graph.spouses[name]:
+        raise InfoFlowError(f"{label(name)} has a hidden cause, so its mechanism cannot be checked")
+    query = Query((_EXPERIMENT,), (name,), tuple(graph.parents[name]), causal=False)
+    sample = rows(query.condition + query.target)
+    switch = Column(np.asarray(sample.regime == regime, np.uint8), (False, True))
+    sample = replace(sample, columns={**sample.columns, _EXPERIMENT: switch}, regime=None)
+    return choice.estimate(observations.estimator, Plan.observational(query), sample, options)
+
+
+def _against_prediction(
+    effect: Identified, cells: Cells, regime: int, options: Options
+) -> Estimate:
+    """The divergence of the outcomes from the prediction, against the spread of both."""
+    counted = CountedEffect(effect, cells, {}, dict.fromkeys(terms(effect.formula), (_OBSERVED,)))
+    (predicted,) = counted.on(cells.counts[None])
+    seen = tally(
+        *cells.joint_codes(effect.do + effect.target), cells.counts * (cells.regime == regime)
+    )
+    seen = (
+        seen.reshape(predicted.shape) * (counted.unsupported() <= options.max_unsupported)[:, None]
+    )
+    if not seen.any():
+        raise InfoFlowError("the observed rows never show the states that the experiment set")
+    totals = seen.sum(axis=-1)
+    n_observed = cells.counts[cells.regime == _OBSERVED].sum()
+
+    def softened(probabilities: np.ndarray) -> np.ndarray:
+        # An outcome that the observed rows never showed is rare, not impossible.
+        return normalised(probabilities + (1 / n_observed if n_observed > 1 else 0.0), -1)
+
+    def divergence(counts: np.ndarray) -> np.ndarray:
+        surprise = log2(normalised(counts, -1)) - log2(softened(predicted))
+        return (counts * surprise).sum(axis=(-2, -1)) / counts.sum(axis=(-2, -1))
+
+    def by_chance(rng: np.random.Generator, count: int) -> np.ndarray:
+        possible = counted.on(bootstrap_weights(rng, count, cells.counts) * cells.counts)
+        return divergence(rng.multinomial(np.ceil(totals).astype(np.int64), softened(possible)))
+
+    raw = max(float(divergence(seen)), 0.0)
+    worst = np.abs(normalised(seen, -1) - predicted) * np.sqrt(totals)[:, None]
+    setting, outcome = np.unravel_index(worst.argmax(), worst.shape)
+    codes = np.unravel_index(setting, [len(cells.states[name]) for name in effect.do])
+    states = {name: cells.states[name][code] for name, code in zip(effect.do, codes, strict=True)}
+    (name,) = effect.target
+    note = (
+        f"P({label(name)}={cells.states[name][outcome]} | do({describe_states(states)})) "
+        f"is predicted as {predicted[setting, outcome]:.3f} and observed as "
+        f"{seen[setting, outcome] / totals[setting]:.3f}."
+    )
+    found = Estimate(bits=raw, raw_bits=raw, notes=(note,))
+    if options.n_resamples == 0 or n_observed <= 1:
+        return found
+    size = max(counted.tables.size, len(cells.counts))
+    null = in_batches(by_chance, resample_count(options, 0), size, options.generator(), None)
+    return replace(found, bits=max(raw - null.mean(), 0.0), p_value=p_value(raw, null), null=null)

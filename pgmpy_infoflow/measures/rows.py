@@ -1,0 +1,96 @@
+"""Turning many questions into the rows of a table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InfoFlowError
+from ..queries import Estimate, Options, Query
+from ..systems.base import System
+from ..tasks import run_all
+from ..uncertainty.inference import LEVEL
+from ..uncertainty.multiple import q_values
+from .result import sentence
+
+FIGURES = ["bits", "low", "high", "p_value"]
+_MOST_REFINING_DRAWS = 19_999
+
+
+@dataclass(frozen=True)
+class Row:
+    """One answer, or NaN and the reason. `smallest_p` is the least that its draws could show."""
+
+    bits: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    p_value: float = math.nan
+    note: str = ""
+    smallest_p: float = 0.0
+
+    @classmethod
+    def of(cls, ask: Callable[[], Estimate]) -> Row:
+        try:
+            found = ask()
+        except InfoFlowError as error:
+            return cls(note=sentence(str(error)))
+        ends = found.interval or (found.bounds if math.isnan(found.bits) else None)
+        low, high = ends or (math.nan, math.nan)
+        # A zero that the graph assumes was not tested, and must not dilute the tests that were.
+        p_value = math.nan if found.p_value is None or found.estimator == "graph" else found.p_value
+        smallest_p = 1 / (len(found.null) + 1) if np.ndim(found.null) else 0.0
+        return cls(found.bits, low, high, p_value, " ".join(map(sentence, found.notes)), smallest_p)
+
+
+def shared_seed(options: Options) -> Options:
+    """Options under which each row is what its own query would give, on any worker."""
+    seed = options.rng
+    if not isinstance(seed, Integral):
+        seed = int(options.generator().integers(2**63))
+    return replace(options, rng=seed, n_jobs=None)
+
+
+def answer_all(system: System, queries: Sequence[Query], options: Options, what: str) -> list[Row]:
+    """A row for each query, with p-values fine enough to survive correction for their number."""
+    single = shared_seed(options)
+    rows = run_all(partial(_answer, system, single), queries, what, options.n_jobs)
+    p_values = np.array([row.p_value for row in rows])
+    held_back = (p_values <= [row.smallest_p for row in rows]) & (q_values(p_values) > LEVEL)
+    if options.n_resamples is None and held_back.any():
+        n_draws = math.ceil(2 * np.isfinite(p_values).sum() / LEVEL / held_back.sum())
+        finer = replace(single, n_resamples=min(n_draws, _MOST_REFINING_DRAWS))
+        again = np.flatnonzero(held_back).tolist()
+        asked = [queries[number] for number in again]
+        refined = run_all(partial(_answer, system, finer), asked, what, options.n_jobs)
+        for number, row in zip(again, refined, strict=True):
+            rows[number] = replace(rows[number], p_value=row.p_value)
+    return rows
+
+
+def _answer(system: System, options: Options, query: Query) -> Row:
+    return Row.of(partial(system.information, query, options))
+
+
+def table_of(rows: Sequence[Row], **keys: Sequence[Any]) -> pd.DataFrame:
+    """The rows under the given leading columns."""
+    figures = {name: np.array([getattr(row, name) for row in rows], float) for name in FIGURES}
+    leading = {name: names_column(values) for name, values in keys.items()}
+    return pd.DataFrame({**leading, **figures, "note": [row.note for row in rows]})
+
+
+def names_column(names: Sequence[Any]) -> pd.Series:
+    """Names of any kind, tuples included, each in one cell."""
+    return pd.Series(np.fromiter(names, object, len(names))).infer_objects()
+
+
+def with_q_values(table: pd.DataFrame) -> pd.DataFrame:
+    position = table.columns.get_loc("p_value") + 1
+    table.insert(position, "q_value", q_values(table["p_value"].to_numpy(float)))
+    return table

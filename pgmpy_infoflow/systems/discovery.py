@@ -1,0 +1,67 @@
+"""Learning a graph from data with pgmpy, for users who have none yet."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..distributions.sample import Sample
+from ..errors import InfoFlowError, TooLargeError
+from ..estimators.gaussian import normal_scores
+from ..graphs.causal_graph import CausalGraph
+from .observations import Observations
+
+MAX_LEARNED_VARIABLES = 100
+MAX_LEARNED_ROWS = 5_000_000
+_LEVEL = 0.01
+_MIXED_BINS = 4
+
+
+def learn_graph(observations: Observations) -> tuple[CausalGraph, str]:
+    """The graphs that the PC algorithm cannot tell apart, and what that assumes, in words.
+
+    Only the variables of `observations` are used, not its edges.
+    """
+    names = observations.variables
+    sample = observations.select(names, [0] if observations.regimes else None).data
+    if not isinstance(sample, Sample) or sample.is_distribution:
+        raise InfoFlowError("learning a graph needs rows or counts, held in memory")
+    if len(names) > MAX_LEARNED_VARIABLES or sample.total > MAX_LEARNED_ROWS:
+        raise TooLargeError(
+            f"a graph is learned from up to {MAX_LEARNED_VARIABLES} columns and "
+            f"{MAX_LEARNED_ROWS:,} observations"
+        )
+    kinds = {column.is_discrete for column in sample.columns.values()}
+    if len(kinds) > 1:
+        typing = replace(observations.typing, estimator="auto", bins=_MIXED_BINS)
+        graph, assumptions = learn_graph(observations.retyped(typing))
+        return graph, f"{assumptions} Continuous columns were cut into {_MIXED_BINS} bins for it."
+
+    test, tests = ("chi_square", "chi-squared tests")
+    if kinds == {False}:
+        test, tests = ("pearsonr", "tests of rank correlation, which see only monotone links")
+        sample = normal_scores(sample)
+    repeats = 1 if sample.weights is None else np.rint(sample.weights).astype(int)
+    # Numbered columns keep the search's order, and so its result, the same from run to run.
+    columns = (np.repeat(column.values, repeats) for column in sample.columns.values())
+    data = pd.DataFrame(dict(enumerate(columns)))
+    with warnings.catch_warnings():
+        # pgmpy's own deprecations are nothing that our users can act on.
+        warnings.simplefilter("ignore", FutureWarning)
+        from pgmpy.causal_discovery import PC
+
+        search = PC("stable", test, significance_level=_LEVEL, n_jobs=1, show_progress=False)
+        learned = search.fit(data).causal_graph_
+    graph = CausalGraph(
+        [(names[a], names[b]) for a, b in sorted(learned.directed_edges)],
+        nodes=names,
+        undirected=[(names[a], names[b]) for a, b in sorted(learned.undirected_edges)],
+    )
+    return graph, (
+        f"The graph comes from the PC algorithm, with {tests} at the {_LEVEL:.0%} level. It "
+        "assumes no hidden common causes, no cycles, and no effects that cancel. The interval "
+        "does not allow for errors in the graph."
+    )

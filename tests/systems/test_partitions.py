@@ -1,0 +1,86 @@
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from joblib import parallel_config
+
+import pgmpy_infoflow as pif
+
+from ..calibration.cases_linear import confounded
+from .test_series import copying
+
+MEASURED, GRAPH = confounded(1.0, 6000, np.random.default_rng(0))
+
+
+def both(make, data, n_partitions=7):
+    return make(data), make(dd.from_pandas(data, npartitions=n_partitions, sort=False))
+
+
+def untidy_counts():
+    data = (MEASURED > 0).astype(int).assign(n=np.arange(6000) % 3).sort_values("X")
+    data["Z"] = data["Z"].map({0: "low", 1: "high"}).where(np.arange(6000) % 50 > 0)
+    data["regime"] = np.where(np.arange(6000) > 5500, "X", "")
+    return data.reset_index(drop=True)
+
+
+def test_counts_equal_those_in_memory():
+    def flow(data):
+        return pif.information_flow(
+            pif.Observations(data, GRAPH, weights="n", regime="regime"), "X", "Y"
+        )
+
+    in_memory, partitioned = both(flow, untidy_counts())
+    assert partitioned == in_memory
+    assert partitioned.n_dropped > 0
+
+
+def test_moments_of_a_sorted_table_equal_those_in_memory():
+    def flow(data):
+        return pif.information_flow(pif.Observations(data, GRAPH, estimator="gaussian"), "X", "Y")
+
+    in_memory, partitioned = both(flow, MEASURED.sort_values("X", ignore_index=True) + 1e6)
+    assert partitioned.raw_bits == pytest.approx(in_memory.raw_bits, abs=1e-10)
+    assert np.ptp(partitioned.interval) == pytest.approx(np.ptp(in_memory.interval), rel=0.2)
+
+
+@pytest.mark.parametrize("estimator", ["auto", "gaussian"])
+@pytest.mark.parametrize(("n_rows", "n_partitions"), [(3000, 7), (60, 45)])
+def test_lags_are_kept_across_partitions(estimator, n_rows, n_partitions):
+    data = copying(n_rows).assign(trial=-(np.arange(n_rows) // 31), t=np.arange(n_rows) % 31)
+
+    def transfer(data):
+        series = pif.TimeSeries(data, lags=2, time="t", trial="trial", estimator=estimator)
+        return pif.transfer_entropy(series, "X", "Y")
+
+    in_memory, partitioned = both(transfer, data, n_partitions)
+    assert partitioned.n_samples == in_memory.n_samples
+    assert partitioned.raw_bits == pytest.approx(in_memory.raw_bits, abs=1e-10)
+    assert partitioned.interval[0] < in_memory.bits < partitioned.interval[1]
+
+
+def test_what_cannot_be_reduced_is_refused():
+    measured = dd.from_pandas(MEASURED, npartitions=3)
+    with pytest.raises(pif.InfoFlowError, match="is continuous"):
+        pif.information_flow(pif.Observations(measured, GRAPH), "X", "Y")
+    with pytest.raises(pif.InfoFlowError, match="needs the rows in memory"):
+        pif.Observations(measured, GRAPH, estimator="nonlinear")
+    backward = dd.from_pandas(copying(100).assign(t=range(100, 0, -1)), npartitions=3)
+    with pytest.raises(pif.InfoFlowError, match="in order"):
+        pif.transfer_entropy(pif.TimeSeries(backward, time="t"), "X", "Y")
+
+
+def test_two_workers_match_one_process():
+    data = untidy_counts()
+    alone = pif.Observations(data, GRAPH, weights="n")
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
+    with cluster, Client(cluster) as client:
+        assert len(client.nthreads()) == 2
+        spread = pif.Observations(dd.from_pandas(data, npartitions=4), GRAPH, weights="n")
+        flow = pif.information_flow(spread, "X", "Y")
+        with parallel_config(backend="dask"):
+            table = pif.pairwise(alone, n_jobs=2)
+    assert flow == pif.information_flow(alone, "X", "Y")
+    pd.testing.assert_frame_equal(table, pif.pairwise(alone))
