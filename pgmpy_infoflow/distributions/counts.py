@@ -14,7 +14,8 @@ from .sample import Sample
 
 _LARGEST_CODE = 2**62
 _CHUNK = 2**16
-_FEW_CODES = 16
+_MOST_PACKED_COLUMNS = 5
+_MOST_AXES = 32
 _MOST_BLOCK_COUNTS = 20_000_000
 
 
@@ -50,8 +51,9 @@ def tally(codes: np.ndarray, size: int, weights: np.ndarray | None = None) -> np
         return flat.reshape(len(weights), size)
     if weights is not None or len(codes) < _CHUNK or size > _CHUNK:
         return np.bincount(codes, weights, size).astype(float, copy=False)
-    if size <= _FEW_CODES:
-        return np.array([np.count_nonzero(codes == code) for code in range(size)], float)
+    if size <= 2:
+        n_ones = np.count_nonzero(codes)
+        return np.array([len(codes) - n_ones, n_ones], float)[:size]
     # bincount widens its input first, which is far quicker on pieces that stay in the cache.
     pieces = (codes[start : start + _CHUNK] for start in range(0, len(codes), _CHUNK))
     return sum((np.bincount(piece, minlength=size) for piece in pieces), np.zeros(size))
@@ -74,18 +76,22 @@ class Cells:
     def of(cls, sample: Sample, *, by_block: bool = False) -> Cells:
         states: Any = {name: column.states for name, column in sample.columns.items()}
         parts = _parts(sample)
-        joint, size = joint_codes(parts, sample.n_rows)
         shape = [length for _, length in parts]
-        if size == math.prod(shape) and size <= max(sample.n_rows, _CHUNK) and len(shape) < 32:
-            counts = tally(joint, size, sample.weights)
-            seen = np.flatnonzero(counts)
-            codes = list(np.unravel_index(seen, shape))
+        size, by_block = math.prod(shape), by_block and sample.is_serial
+        is_packed = {*shape} == {2} and len(shape) <= _MOST_PACKED_COLUMNS
+        first = None
+        if is_packed and sample.weights is None and not by_block:
+            counts = _packed_counts([values for values, _ in parts])
         else:
-            _, first, joint = np.unique(joint, return_index=True, return_inverse=True)
-            size = len(first)
+            joint, _ = joint_codes(parts, sample.n_rows)
+            if size > max(sample.n_rows, _CHUNK) or len(shape) > _MOST_AXES:
+                _, first, joint = np.unique(joint, return_index=True, return_inverse=True)
+                size = len(first)
             counts = tally(joint, size, sample.weights)
-            seen = np.flatnonzero(counts)
-            codes = [values[first[seen]] for values, _ in parts]
+        seen = np.flatnonzero(counts)
+        codes = (
+            np.unravel_index(seen, shape) if first is None else [v[first[seen]] for v, _ in parts]
+        )
         return cls(
             dict(zip(states, codes, strict=False)),
             states,
@@ -114,11 +120,22 @@ def _parts(sample: Sample) -> list[tuple[np.ndarray, int]]:
     return parts
 
 
-def _block_counts(
-    sample: Sample, joint: np.ndarray, size: int, seen: np.ndarray
-) -> np.ndarray | None:
-    if sample.blocks is None:
-        return None
+def _packed_counts(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """The table of a few binary columns, counted 64 rows at a time."""
+    n_rows = len(columns[0])
+    packed = np.zeros((len(columns), -(-n_rows // 64)), np.uint64)
+    for words, column in zip(packed, columns, strict=True):
+        words.view(np.uint8)[: -(-n_rows // 8)] = np.packbits(column)
+    matches = [~packed[0], packed[0]]
+    for words in packed[1:]:
+        matches = [rows & side for rows in matches for side in (~words, words)]
+    counts = np.array([np.bitwise_count(rows).sum() for rows in matches], float)
+    counts[0] -= 64 * packed.shape[1] - n_rows
+    return counts
+
+
+def _block_counts(sample: Sample, joint: np.ndarray, size: int, seen: np.ndarray) -> np.ndarray:
+    assert sample.blocks is not None
     starts = sample.blocks[:: math.ceil(len(sample.blocks) * len(seen) / _MOST_BLOCK_COUNTS)]
     stretches = map(slice, starts, [*starts[1:], None])
     weights = sample.weights

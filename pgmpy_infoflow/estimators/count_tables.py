@@ -108,8 +108,10 @@ class CountTables:
             self.state_code(name, fixed[name]) if name in fixed else slice(None) for name in names
         ]
         order = [_RESAMPLE, *(name for group in groups for name in group)]
-        arranged = contract([(without(names, fixed), values[tuple(picks)])], order)
-        whole = np.broadcast_to(arranged, (len(arranged), *self._shape(order[1:])))
+        names, whole = without(names, fixed), values[tuple(picks)]
+        if list(names) != order:
+            whole = contract([(names, whole)], order)
+            whole = np.broadcast_to(whole, (len(whole), *self._shape(order[1:])))
         return whole.reshape(-1, *(math.prod(self._shape(group)) for group in groups))
 
     def state_code(self, name: Name, state: Hashable) -> int:

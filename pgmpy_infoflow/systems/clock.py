@@ -8,6 +8,7 @@ import pandas as pd
 from ..errors import InfoFlowError
 from .timeline import Timeline
 
+_ONE_TRIAL = pd.Index([0])
 _JITTER = 0.4
 _LONGEST_HOLIDAY = 2
 _MOST_HOLIDAYS = 0.1
@@ -20,9 +21,9 @@ def build_timeline(n_rows: int, time: pd.Series | None, trial: pd.Series | None)
             raise InfoFlowError(f"the {role} column {values.name} is empty in row {row}")
     first = np.zeros(1, np.intp)
     if time is None and trial is None:
-        return Timeline(n_rows, first, first, pd.Index([0]))
+        return Timeline(n_rows, first, first, _ONE_TRIAL)
 
-    numbers, trials = (np.zeros(n_rows, np.intp), pd.Index([0]))
+    numbers, trials = (np.zeros(n_rows, np.intp), _ONE_TRIAL)
     if trial is not None:
         numbers, trials = pd.factorize(trial, sort=True)
     times = None if time is None else _as_times(time)

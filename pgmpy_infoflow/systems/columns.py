@@ -19,6 +19,7 @@ MAX_STATES = 100_000
 FEW_VALUES = 12
 _GLANCE = 2_000
 _SMALL_RANGE = 2**16
+_PIECE = 2**16
 
 Bins = int | Sequence[float]
 
@@ -88,15 +89,19 @@ def _small_integers(values: pd.Series) -> Column | None:
     if not isinstance(values.dtype, np.dtype) or values.dtype.kind not in "iu":
         return None
     numbers = values.to_numpy()
-    lowest, highest = 0, int(np.bitwise_or.reduce(numbers))
-    if not 0 <= highest < _SMALL_RANGE:
-        lowest, highest = int(numbers.min()), int(numbers.max())
-        if highest - lowest >= _SMALL_RANGE:
-            return None
-    codes = numbers.astype(np.min_scalar_type(highest - lowest))
-    if lowest:
-        # The cast wrapped around, and so does this, which leaves the offsets from the lowest.
-        codes -= np.array(lowest % 2 ** (8 * codes.itemsize), codes.dtype)
+    lowest, highest, codes = 0, 0, np.empty(len(numbers), np.uint8)
+    # Most codes fit a byte. Checking and narrowing a piece at a time reads the memory once.
+    for start in range(0, len(numbers), _PIECE):
+        piece = numbers[start : start + _PIECE]
+        highest |= int(np.bitwise_or.reduce(piece))
+        if not 0 <= highest < 256:
+            lowest, highest = int(numbers.min()), int(numbers.max())
+            if highest - lowest >= _SMALL_RANGE:
+                return None
+            # The casts wrap around alike, which leaves the offsets from the lowest.
+            codes = numbers.astype(np.uint16) - np.uint16(lowest % _SMALL_RANGE)
+            break
+        codes[start : start + _PIECE] = piece
     present = tally(codes, highest - lowest + 1) > 0
     states = np.flatnonzero(present)
     if states[-1] >= len(states):

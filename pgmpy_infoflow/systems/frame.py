@@ -46,7 +46,7 @@ class Typing:
 
 
 def require_table(data: Any) -> None:
-    if not hasattr(data, "columns") or not hasattr(data, "dtypes") or not hasattr(data, "index"):
+    if not isinstance(data, pd.DataFrame) and not (hasattr(data, "dask") and data.ndim == 2):
         raise InfoFlowError(
             f"the data must be a pandas or Dask DataFrame, not {type(data).__name__}. "
             "Use read_table for a file, or TimeSeries.from_arrays for arrays."
