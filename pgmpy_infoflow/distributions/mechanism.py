@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .blends import Blend
-from .families import Family
+from .families import Family, Mixture
 from .levels import Levels
 
 # Pairs of an input's position and the number of one of its shapes. The empty product is 1.
@@ -69,38 +69,59 @@ class Mechanism:
         return value
 
     def parameters(self, parent_codes: Sequence[np.ndarray]) -> list[Any]:
-        """The family's parameters at parents' codes that broadcast against each other."""
+        """The family's parameters at parents' codes that broadcast against each other.
+
+        Away from the rows, no interaction grows larger than it is among them, and the scale and
+        shape of the noise stay within their fitted range.
+        """
         # Terms of one shape are summed first, so that only a few sums take the broadcast shape.
         sums: list[dict[tuple[int, ...], Any]] = [{} for _ in range(self.n_parameters)]
-        codes = self.input_codes(parent_codes)
-        for term, coefficient in zip(self.terms, self.coefficients, strict=True):
-            value, by_shape = self.evaluate(term.product, codes), sums[term.parameter]
+        values = self._held_values(parent_codes)
+        for term, coefficient, value in zip(self.terms, self.coefficients, values, strict=True):
+            by_shape = sums[term.parameter]
             by_shape[np.shape(value)] = by_shape.get(np.shape(value), 0.0) + coefficient * value
-        return [sum(by_shape.values()) for by_shape in sums]
+        parameters = [sum(by_shape.values()) for by_shape in sums]
+        if isinstance(self.family, Mixture):
+            parameters[1:] = map(np.clip, parameters[1:], *self._noise_range)
+        return parameters
 
-    def design(self, parent_codes: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
-        design, codes = np.empty((len(self.terms), n_rows)), self.input_codes(parent_codes)
+    def _held_values(self, parent_codes: Sequence[np.ndarray]) -> Iterator[Any]:
+        codes = self.input_codes(parent_codes)
+        for term, most in zip(self.terms, self._term_sizes, strict=True):
+            value = self.evaluate(term.product, codes)
+            yield np.clip(value, -most, most) if len(term.product) > 1 else value
+
+    @cached_property
+    def _term_sizes(self) -> np.ndarray:
+        return np.abs(self.design).max(axis=1)
+
+    @cached_property
+    def _noise_range(self) -> tuple[np.ndarray, np.ndarray]:
+        noise = self._placed(self.coefficients)[1:] @ self.design
+        return noise.min(axis=1), noise.max(axis=1)
+
+    @cached_property
+    def design(self) -> np.ndarray:
+        """Each term's value at each fitted row."""
+        design = np.empty((len(self.terms), len(self.codes)))
+        codes = self.input_codes(self.parent_codes)
         for row, term in zip(design, self.terms, strict=True):
             row[:] = self.evaluate(term.product, codes)
         return design
 
     @cached_property
-    def _own_design(self) -> np.ndarray:
-        return self.design(self.parent_codes, len(self.codes))
-
-    @cached_property
     def _places(self) -> np.ndarray:
         return np.array([term.parameter for term in self.terms], dtype=np.intp)
 
-    def _slopes(
-        self, coefficients: np.ndarray, design: np.ndarray, codes: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        placed = (self._places == np.arange(self.n_parameters)[:, None]) * coefficients
-        return self.family.slopes(placed @ design, codes)
+    def _placed(self, coefficients: np.ndarray) -> np.ndarray:
+        return (self._places == np.arange(self.n_parameters)[:, None]) * coefficients
+
+    def _slopes(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.family.slopes(self._placed(coefficients) @ self.design, self.codes)
 
     @cached_property
     def _fit(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._slopes(self.coefficients, self._own_design, self.codes)
+        return self._slopes(self.coefficients)
 
     @property
     def log_likelihood(self) -> float:
@@ -114,13 +135,12 @@ class Mechanism:
     @cached_property
     def scores(self) -> np.ndarray:
         """The derivative of each row's log probability by each coefficient."""
-        return self.slopes[self._places] * self._own_design
+        return self.slopes[self._places] * self.design
 
     @cached_property
     def covariance(self) -> np.ndarray:
         """The sampling covariance of the coefficients."""
-        information = self.scores @ self.scores.T
-        return np.linalg.inv(information + np.diag(_RIDGE + 1e-9 * information.diagonal()))
+        return _inverse(self.scores @ self.scores.T)
 
     def degrees_of_freedom(self, parents: set[int]) -> float:
         """What the terms that read these parents would add to a chi-squared by chance alone.
@@ -138,9 +158,21 @@ class Mechanism:
         self, parent_codes: Sequence[np.ndarray], codes: np.ndarray, amounts: np.ndarray
     ) -> np.ndarray:
         """How much each fitted row moves an expectation, given as draws and their centred parts."""
-        design = self.design(parent_codes, len(codes))
-        slopes = self._slopes(self.coefficients, design, codes)[1]
-        return (slopes[self._places] * design) @ amounts @ self.covariance @ self.scores
+        if not self.terms:
+            return np.zeros(len(self.codes))
+        # A term that fits a few rows exactly has no score there, and would seem to be unknown.
+        uniforms = np.random.default_rng(0).random((2, len(self.codes)))
+        imitated = self.family.draw(self.parameters(self.parent_codes), uniforms)
+        expected = np.array(list(self._scores_at(self.parent_codes, imitated)))
+        gradient = [score @ amounts for score in self._scores_at(parent_codes, codes)]
+        information = (self.scores @ self.scores.T + expected @ expected.T) / 2
+        return gradient @ _inverse(information) @ self.scores
+
+    def _scores_at(self, parent_codes: Sequence[np.ndarray], codes: np.ndarray) -> Iterator[Any]:
+        parameters = np.array(np.broadcast_arrays(codes, *self.parameters(parent_codes))[1:])
+        slopes = self.family.slopes(parameters, codes)[1]
+        for term, value in zip(self.terms, self._held_values(parent_codes), strict=True):
+            yield slopes[term.parameter] * value
 
     def with_terms(self, terms: Sequence[Term], coefficients: Any) -> Mechanism:
         return replace(self, terms=tuple(terms), coefficients=np.array(coefficients, dtype=float))
@@ -149,9 +181,9 @@ class Mechanism:
         """The mechanism with the most likely coefficients."""
         for _ in range(rounds):
             coefficients, settled = self._climb()
-            design = self._own_design
+            design = self.design
             self = replace(self, coefficients=coefficients)
-            vars(self)["_own_design"] = design
+            vars(self)["design"] = design
             if settled:
                 break
         return self
@@ -160,7 +192,7 @@ class Mechanism:
         """BFGS steps. Starting from the sampling covariance, a handful is enough."""
 
         def assess(at: np.ndarray, fit: tuple[np.ndarray, np.ndarray]) -> tuple[float, np.ndarray]:
-            gradient = (fit[1] @ self._own_design.T)[self._places, np.arange(len(at))]
+            gradient = (fit[1] @ self.design.T)[self._places, np.arange(len(at))]
             return fit[0].sum() - _RIDGE * at @ at / 2, gradient - _RIDGE * at
 
         at, inverse = self.coefficients, self.covariance
@@ -171,7 +203,7 @@ class Mechanism:
                 return at + step * (np.abs(step).max(initial=0) < 0.05), True
             step /= max(np.abs(step).max() / 2, 1.0)
             for _ in range(12):
-                fit = self._slopes(at + step, self._own_design, self.codes)
+                fit = self._slopes(at + step)
                 new_height, new_gradient = assess(at + step, fit)
                 if new_height > height + 0.1 * step @ gradient:
                     break
@@ -184,3 +216,7 @@ class Mechanism:
                 inverse = turn @ inverse @ turn.T + np.outer(step, step) / (change @ step)
             at, height, gradient = at + step, new_height, new_gradient
         return at, False
+
+
+def _inverse(information: np.ndarray) -> np.ndarray:
+    return np.linalg.inv(information + np.diag(_RIDGE + 1e-9 * information.diagonal()))

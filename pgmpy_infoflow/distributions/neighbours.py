@@ -18,7 +18,8 @@ from .sample import Column
 NEIGHBOURS = 4
 # Farther than any two standardised values, so that states never mix.
 _STATE_GAP = 4096.0
-_LEAST_JITTER = 1e-10
+# Distances can tie even where values do not.
+_TIE_JITTER, _JITTER = 1e-6, 1e-10
 _MOST_DENSE_ROWS = 700
 _DENSE_BATCH = 1 << 16
 
@@ -31,14 +32,13 @@ def coordinates(columns: Sequence[Column], n_rows: int, rng: np.random.Generator
     points = np.empty((n_rows, len(columns)))
     for axis, column in enumerate(columns):
         if column.is_discrete:
-            values, jitter = column.values * _STATE_GAP, 1e-3
+            values = column.values * _STATE_GAP
         else:
             values = column.values - np.mean(column.values, dtype=float)
             values /= column.scale or values.std() or 1.0
-            gaps = np.diff(np.unique(values))
-            tied = len(gaps) + 1 < n_rows
-            jitter = 1e-3 * float(np.median(gaps) if len(gaps) else 1.0) if tied else 0.0
-        points[:, axis] = values + max(jitter, _LEAST_JITTER) * rng.random(n_rows)
+        ranked = np.sort(values)
+        is_tied = np.isin(values, ranked[1:][ranked[1:] == ranked[:-1]])
+        points[:, axis] = values + np.where(is_tied, _TIE_JITTER, _JITTER) * rng.random(n_rows)
     return points
 
 

@@ -108,7 +108,7 @@ class Search:
         terms = self._shortlist(mechanism) if most > 0 else []
         if not terms:
             return []
-        scores = mechanism.with_terms(terms, []).design(mechanism.parent_codes, self.table.shape[1])
+        scores = mechanism.with_terms(terms, []).design
         scores *= mechanism.slopes[[term.parameter for term in terms]]
         overlap = scores @ mechanism.scores.T
         explained = overlap @ mechanism.covariance

@@ -108,7 +108,7 @@ def _least_squares(start: Mechanism) -> Mechanism:
     edges = start.family.edges[1:-1] if len(start.family.edges) > 2 else np.zeros(1)
     centres = (np.r_[edges[0] - 0.3, edges] + np.r_[edges, edges[-1] + 0.3]) / 2
     values = np.clip(centres[start.codes], -8, 8)
-    design = start.design(start.parent_codes, len(values))[:-1]
+    design = start.design[:-1]
     slopes = np.linalg.solve(design @ design.T + 1e-3 * np.eye(len(design)), design @ values)
     spread = max(float((values - slopes @ design).std()), 1e-3)
     return start.with_terms(start.terms, np.r_[slopes, math.log(spread)])

@@ -62,7 +62,8 @@ def corrected(answer: Estimate, fitted: FittedPlan, gaps: Gaps) -> Estimate:
         notes.append("The link is close to noiseless, so the rows only bound it from below.")
     if n_rows > MAX_FITTED_ROWS:
         notes.append(f"The mechanisms and the test use {MAX_FITTED_ROWS:,} of the rows.")
-    interval = min(max(low, 0.0), bits) if p_value <= LEVEL else 0.0, high
+    bits = float(bits)
+    interval = float(min(max(low, 0.0), bits)) if p_value <= LEVEL else 0.0, float(high)
     return replace(answer, bits=bits, interval=interval, p_value=p_value, notes=tuple(notes))
 
 

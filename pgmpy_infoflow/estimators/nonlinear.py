@@ -18,6 +18,7 @@ from ..distributions.information import state_index
 from ..distributions.neighbours import coordinates, local_information
 from ..distributions.sample import Sample
 from ..errors import InfoFlowError
+from ..graphs.compaction import compacted
 from ..graphs.formula import Probability, terms
 from ..limits import require_memory
 from ..queries import Estimate, Options, Query
@@ -36,6 +37,9 @@ FEWEST_ROWS = 10
 def estimate(plan: Plan, sample: Sample, options: Options) -> Estimate:
     """Answer a plan from rows of continuous, discrete or mixed columns."""
     origins = _origins(sample)
+    if not plan.regimes:
+        condition, source, target = map(compacted, (plan.condition, plan.source, plan.target))
+        plan = replace(plan, condition=condition, source=source, target=target)
     fitted = FittedPlan(plan, _expanded(sample, origins), options, options.generator())
     query, columns = plan.query, fitted.sample.columns
     if query.fixed and (unseen := fitted.unseen_states()):

@@ -15,7 +15,8 @@ from ..variables import Name, without
 from .simulation import Fitted, Fitter, Step, Values
 
 # Distances are in standard deviations of normal scores.
-_CLOSE = 0.25
+_CLOSE, _NEAR, _FARTHEST = 0.25, 0.9, 2.0
+_MANY_ROWS = 5000
 _STATE_GAP = 1e3
 _MOST_CHECKED = 2000
 # A value is out of reach if the data would be expected to show fewer rows like it than this.
@@ -37,7 +38,7 @@ class Survey:
 
 def _near(n_rows: int) -> float:
     """How far a mechanism is trusted beyond its rows. Few rows give only a coarse one."""
-    return 0.7 * max(5000 / n_rows, 1.0) ** 0.15
+    return min(_NEAR * max(_MANY_ROWS / n_rows, 1.0) ** 0.25, _FARTHEST)
 
 
 def is_out_of_range(levels: Levels, code: int) -> bool:
@@ -45,7 +46,7 @@ def is_out_of_range(levels: Levels, code: int) -> bool:
     if levels.shares[code] or levels.is_discrete:
         return not levels.shares[code]
     gap = np.abs(levels.plain[levels.shares > 0] - levels.plain[code]).min()
-    return bool(gap > _near(len(levels.codes)))
+    return bool(gap > _NEAR)
 
 
 def survey(fitter: Fitter, steps: Iterable[Step], draws: Values) -> Survey:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -93,6 +93,10 @@ def influence(steps: Iterable[Step], draws: Values, amounts: np.ndarray, n_rows:
     return total
 
 
+def _scatter(rows: np.ndarray, n_rows: int, amounts: np.ndarray) -> np.ndarray:
+    return np.bincount(rows, amounts, n_rows)
+
+
 @dataclass
 class Fitter:
     """Turns the formulas of a plan into steps, and fits each mechanism once."""
@@ -103,7 +107,7 @@ class Fitter:
     is_serial: bool
     rng: np.random.Generator
     known: dict[Any, Mechanism]
-    _slots: count = field(default_factory=count)
+    n_slots: int = 0
     # The steps behind each `Conditional`, with their draws.
     joints: list[tuple[list[Step], Values]] = field(default_factory=list)
 
@@ -112,7 +116,8 @@ class Fitter:
         return len(next(iter(self.levels.values())).codes)
 
     def slot(self) -> int:
-        return next(self._slots)
+        self.n_slots += 1
+        return self.n_slots
 
     def rows(self, term: Probability) -> np.ndarray:
         counted = self.plan.counts_for(term, self.regime)
@@ -171,7 +176,7 @@ class Fitter:
             slots,
             lambda name, parents: self.mechanism(name, parents, rows),
             rows,
-            lambda amounts: np.bincount(rows, amounts, n_rows),
+            partial(_scatter, rows, n_rows),
         )
 
     def _conditional(self, formula: Conditional, slots: dict[Name, int]) -> list[Step]:
@@ -188,7 +193,7 @@ class Fitter:
             slots,
             lambda name, parents: self._fit(name, parents, codes, False),
             None,
-            lambda amounts: influence(joint, draws, amounts, n_rows),
+            partial(influence, joint, draws, n_rows=n_rows),
         )
 
     def _chain(

@@ -44,7 +44,7 @@ def residual_p_value(
         for parent, codes in zip(first.parents, first.parent_codes, strict=True)
         for k in range(parent.n_linear)
     ]
-    designs = [side[0].design(first.parent_codes, n_rows) for side in (sources, targets)]
+    designs = [side[0].design for side in (sources, targets)]
     basis, sizes, _ = np.linalg.svd(np.vstack([np.ones(n_rows), *designs]).T, full_matrices=False)
     basis = basis[:, sizes > 1e-8 * sizes[0]]
     left, left_ends = _features(sources, _SOURCE_TIERS, strata, basis, rng)

@@ -1,0 +1,277 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pgmpy_infoflow as pif
+from pgmpy_infoflow.distributions.sample import Column, Sample
+from pgmpy_infoflow.estimators import nonlinear
+from pgmpy_infoflow.estimators.plan import Plan
+from pgmpy_infoflow.graphs.causal_graph import CausalGraph
+from pgmpy_infoflow.graphs.formula import Probability
+from pgmpy_infoflow.queries import Options, Query
+
+from ..calibration import cases_nonlinear
+from ..calibration.study import Case, study
+from .mechanisms import (
+    CONFOUNDED,
+    FRONT_DOOR,
+    MECHANISMS,
+    confounded,
+    front_door,
+    gaussian_bits,
+    simulated_flow,
+)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def flow(data, graph=CONFOUNDED, target="b", weights=None, **options):
+    system = pif.Observations(pd.DataFrame(data), graph, weights=weights)
+    return pif.information_flow(system, "a", target, **options)
+
+
+def information(a, b, **options):
+    system = pif.Observations(pd.DataFrame({"a": a, "b": b}), [("a", "b")])
+    return pif.mutual_information(system, "a", "b", **options)
+
+
+def assert_finds(result, truth, within):
+    assert result.bits == pytest.approx(truth, abs=within)
+    assert result.interval[0] - within / 4 <= truth <= result.interval[1] + within / 4
+
+
+@pytest.mark.parametrize("name", MECHANISMS)
+def test_flow_matches_the_intervention(name, rng):
+    truth = MECHANISMS[name].bits
+    truth = simulated_flow(name) if truth is None else truth
+    result = flow(confounded(name, 3000, rng), n_resamples=0)
+    assert result.bits == pytest.approx(truth, abs=0.06 if truth > 0.02 else 0.01)
+    assert (result.bits, result.interval, result.p_value) == (result.raw_bits, None, None)
+
+
+def test_a_change_of_shape_alone_is_detected(rng):
+    result = flow(confounded("two modes", 2000, rng))
+    assert result.p_value < 0.01
+    assert result.interval[0] > 0
+
+
+def test_a_very_strong_link(rng):
+    z, e, f = rng.normal(size=(3, 1500))
+    a = 0.6 * z + 0.8 * e
+    assert_finds(flow({"z": z, "a": a, "b": a + 0.04 * z + 0.03 * f}), gaussian_bits(400), 0.15)
+
+
+def test_a_noiseless_link_has_no_upper_end(rng):
+    a = rng.normal(size=300)
+    result = information(a, a**3)
+    assert result.bits > 5
+    assert result.interval[1] == np.inf
+
+
+def test_skew_and_outliers_do_not_matter(rng):
+    data = confounded("linear", 1500, rng)
+    warped = data.assign(a=np.exp(3 * data.a), z=data.z**3, b=np.sinh(2 * data.b))
+    warped.loc[warped.b.idxmax(), "b"] = 1e15
+    assert flow(warped).bits == pytest.approx(flow(data).bits, abs=0.02)
+    plain = information(data.a, data.b).bits
+    assert information(warped.a, warped.b).bits == pytest.approx(plain, abs=0.02)
+
+
+def test_information_is_symmetric_and_finds_a_square(rng):
+    a, noise = rng.normal(size=(2, 800))
+    b = a**2 + 0.5 * noise
+    forward, backward = information(a, b), information(b, a)
+    assert forward.bits == pytest.approx(backward.bits, abs=0.03)
+    assert forward.bits == pytest.approx(forward.raw_bits, abs=0.1)
+    assert forward.local().mean() == pytest.approx(forward.raw_bits)
+
+
+def test_neighbours_catch_what_the_mechanisms_miss(rng):
+    a, within = rng.random((2, 2000))
+    b = (np.floor(8 * a) % 2 + 2 * rng.integers(4, size=2000) + within) / 8
+    result = information(a, b)
+    assert result.bits > 0.6
+    assert result.interval[0] <= 1 <= result.interval[1]
+
+
+def test_many_conditions_do_not_hide_information(rng):
+    z, (e, f) = rng.normal(size=(5, 800)), rng.normal(size=(2, 800))
+    data = pd.DataFrame(z.T, columns=list("vwxyz")).assign(a=z.sum(0) + e, b=z.sum(0) + e + f)
+    system = pif.Observations(data, [(name, "b") for name in "vwxyza"])
+    assert_finds(pif.mutual_information(system, "a", "b", given=list("vwxyz")), 0.5, 0.1)
+
+
+def test_front_door(rng):
+    result = flow(front_door(1.0, 1500, rng), FRONT_DOOR)
+    assert_finds(result, gaussian_bits(1 / 3), 0.05)
+    assert result.p_value < 0.001
+
+
+@pytest.mark.parametrize("slope", [0.0, 0.5])
+def test_napkin(slope, rng):
+    u, v, *noise = rng.normal(size=(6, 1500))
+    w = u + v + noise[0]
+    z = 0.4 * w + noise[1]
+    a = 0.5 * z + u + noise[2]
+    graph = CausalGraph(map(tuple, ["wz", "za", "ab"]), bidirected=[("w", "a"), ("w", "b")])
+    result = flow({"w": w, "z": z, "a": a, "b": slope * a + v + noise[3]}, graph)
+    assert_finds(result, gaussian_bits(slope**2 * 2.77 / 2), 0.06 if slope else 0.01)
+
+
+def test_an_imposed_mediator_behind_a_hidden_cause(rng):
+    u, a, *noise = rng.normal(size=(5, 1500))
+    m = a + u + noise[0]
+    s = 0.4 * m + noise[1]
+    graph = CausalGraph(map(tuple, ["am", "ms", "sb", "ab"]), bidirected=[("m", "b")])
+    data = {"a": a, "m": m, "s": s, "b": a + np.tanh(s) + u + noise[2]}
+    assert_finds(flow(data, graph, do="s"), gaussian_bits(1 / 2), 0.06)
+
+
+def test_a_group_of_targets(rng):
+    data = confounded("linear", 1500, rng)
+    data["c"] = data.z + rng.normal(size=1500)
+    # c reveals half of the variance of z, which is noise in b.
+    assert_finds(flow(data, [*CONFOUNDED, ("z", "c")], ["b", "c"]), gaussian_bits(1 / 1.5), 0.07)
+
+
+@pytest.mark.parametrize("value", [0.0, 1.5])
+def test_a_fixed_measurement(value, rng):
+    z, a, noise = rng.normal(size=(3, 1500))
+    result = flow({"z": z, "a": a, "b": a * z + noise}, do={"z": value})
+    assert_finds(result, gaussian_bits(value**2), 0.1 if value else 0.01)
+    assert (result.p_value < 0.05) == bool(value)
+
+
+def test_a_value_far_from_every_row_is_refused(rng):
+    with pytest.raises(pif.PositivityError, match="z=9"):
+        flow(confounded("linear", 300, rng), do={"z": 9.0})
+
+
+@pytest.mark.parametrize("graph", [CONFOUNDED, [("z", "b"), ("a", "b")]])
+def test_states_of_a_discrete_condition(graph, rng):
+    a, noise = rng.normal(size=(2, 2000))
+    z = np.where(rng.random(2000) < 0.3, "on", "off")
+    data = {"z": z, "a": a, "b": (z == "on") * 2 * a + noise}
+    result = flow(data, graph, do="z")
+    table = result.by_state()
+    assert table.bits.to_dict() == pytest.approx({"off": 0, "on": gaussian_bits(4)}, abs=0.12)
+    assert table.probability["on"] == pytest.approx(0.3, abs=0.04)
+    assert table.probability @ table.bits == pytest.approx(result.raw_bits)
+    off = flow(data, graph, do={"z": "off"})
+    assert_finds(off, 0, 0.01)
+    assert off.local().notna().to_numpy().tolist() == (z == "off").tolist()
+
+
+def test_local_flow_follows_the_closed_form(rng):
+    data = confounded("linear", 1000, rng)
+    result = pickle.loads(pickle.dumps(flow(data, n_resamples=0)))
+    nats = np.log(3 / 2) / 2 - (data.b - data.a) ** 2 / 4 + data.b**2 / 6
+    assert np.median(np.abs(result.local() - nats / np.log(2))) < 0.06
+
+
+def test_whole_weights_give_the_expanded_table(rng):
+    data = confounded("linear", 200, rng).assign(count=rng.integers(4, size=200))
+    weighted, expanded = (
+        flow(data, weights="count"),
+        flow(data.loc[data.index.repeat(data["count"])]),
+    )
+    assert (weighted.bits, weighted.interval) == (expanded.bits, expanded.interval)
+    with pytest.raises(pif.InfoFlowError, match="whole counts"):
+        flow(data.assign(count=0.5), weights="count")
+
+
+def test_only_the_rows_that_count_are_fitted(rng):
+    a, noise = rng.normal(size=(2, 2000))
+    regime = np.arange(2000) % 2
+    source, target = Probability(("a",)), Probability(("b",), ("a",))
+    plan = Plan.observational(Query(("a",), ("b",)))
+    plan = Plan(plan.query, plan.condition, source, target, target, {source: (0, 1), target: (0,)})
+    sample = Sample({"a": Column(a), "b": Column(a * (1 - regime) + noise)}, regime=regime)
+    assert_finds(nonlinear.estimate(plan, sample, Options()), 0.5, 0.08)
+
+
+@pytest.mark.parametrize("cause", [lambda z, e: z + 0.1 * e, lambda z, e: z > 0])
+def test_a_cause_that_follows_its_confounder_is_refused(cause, rng):
+    z, e, f = rng.normal(size=(3, 1000))
+    data = {"z": z, "a": cause(z, e), "b": cause(z, e) + z + f}
+    with pytest.raises(pif.PositivityError) as refusal:
+        flow(data)
+    assert refusal.value.unsupported > 0.1
+    assert set(refusal.value.missing[0]) == {"a", "z"}
+    allowed = flow(data, max_unsupported=1.0)
+    assert allowed.bounds[0] < allowed.raw_bits < allowed.bounds[1]
+
+
+def test_a_gap_among_many_confounders_is_refused(rng):
+    z = rng.normal(size=(8, 1000))
+    data = pd.DataFrame(z.T, columns=list("stuvwxyz"))
+    graph = [(name, effect) for name in data for effect in "ab"] + [("a", "b")]
+    with pytest.raises(pif.PositivityError):
+        flow(data.assign(a=z.sum(0) > 0, b=z.sum(0) + rng.normal(size=1000)), graph)
+
+
+def test_few_rows_are_noted_and_fewer_refused(rng):
+    result = flow(confounded("zero", 25, rng), max_unsupported=1.0)
+    assert any("too few" in note for note in result.notes)
+    assert result.interval[1] > 0.2
+    with pytest.raises(pif.InfoFlowError, match="rows"):
+        nonlinear.estimate(
+            Plan.observational(Query(("a",), ("b",))),
+            Sample({name: Column(rng.normal(size=6)) for name in "ab"}),
+            Options(),
+        )
+
+
+@pytest.mark.parametrize("constant", "abz")
+def test_a_constant_column(constant, rng):
+    result = flow(confounded("linear", 600, rng).assign(**{constant: 2.5}))
+    assert (result.bits > 0.3) if constant == "z" else (result.bits, result.p_value) == (0, 1)
+
+
+def test_workers_do_not_change_the_numbers(rng):
+    from joblib import parallel_config
+
+    data = confounded("linear", 400, rng)
+    with parallel_config("threading"):
+        assert flow(data, n_jobs=2) == flow(data)
+
+
+def test_causal_strength_matches_the_linear_closed_form(rng):
+    data = confounded("linear", 3000, rng)
+    sample = Sample({name: Column(data[name].to_numpy()) for name in data})
+    found = nonlinear.causal_strength(sample, "a", "b", ("a", "z"), Options())
+    assert found == pytest.approx(0.5, abs=0.06)
+
+
+def test_sachs_baseline_is_answered(reference_data):
+    data = pd.read_csv(reference_data / "sachs_log_with_conditions.tsv", sep="\t")[:853]
+    system = pif.Observations(data, pif.read_graph(reference_data / "sachs.dagitty"))
+    result = pif.information_flow(system, "pka", "erk")
+    assert 0.05 < result.interval[0] < result.bits < 0.5
+
+
+@pytest.mark.parametrize("measure", [pif.transfer_entropy, pif.information_flow])
+def test_breath_drives_heart(reference_data, measure):
+    rows = np.loadtxt(reference_data / "heart_breath.txt", comments="%")
+    series = pif.TimeSeries(pd.DataFrame(rows, columns=["heart", "breath", "oxygen"]))
+    assert measure(series, "breath", "heart").bits > measure(series, "heart", "breath").bits
+
+
+@pytest.mark.parametrize(
+    "estimate",
+    [
+        lambda rng: cases_nonlinear.flow("zero", 150, rng),
+        lambda rng: cases_nonlinear.transfer(cases_nonlinear.too_few_lags, 150, rng),
+        lambda rng: cases_nonlinear.transfer(cases_nonlinear.coupled_the_other_way, 150, rng),
+    ],
+)
+def test_true_zeros_are_seldom_rejected(estimate):
+    found = study(Case("nonlinear", "quick", 150, 0.0, estimate), repeats=30)
+    # At a true rate of 5%, more than 5 of 30 happens 3 times in 1,000.
+    assert found.rejected <= 5 / 30
+    assert found.coverage >= 25 / 30
