@@ -18,8 +18,7 @@ from .sample import Column
 NEIGHBOURS = 4
 # Farther than any two standardised values, so that states never mix.
 _STATE_GAP = 4096.0
-# Distances can tie even where values do not.
-_TIE_JITTER, _JITTER = 1e-6, 1e-10
+_JITTER = 1e-6
 _MOST_DENSE_ROWS = 700
 _DENSE_BATCH = 1 << 16
 
@@ -37,8 +36,11 @@ def coordinates(columns: Sequence[Column], n_rows: int, rng: np.random.Generator
             values = column.values - np.mean(column.values, dtype=float)
             values /= column.scale or values.std() or 1.0
         ranked = np.sort(values)
-        is_tied = np.isin(values, ranked[1:][ranked[1:] == ranked[:-1]])
-        points[:, axis] = values + np.where(is_tied, _TIE_JITTER, _JITTER) * rng.random(n_rows)
+        gaps = np.diff(ranked)
+        # On a regular grid, distances tie even where values do not.
+        is_grid = len(np.unique(gaps.round(13))) < min(n_rows / 2, 1000)
+        is_tied = is_grid | np.isin(values, ranked[1:][gaps == 0])
+        points[:, axis] = values + _JITTER * is_tied * rng.random(n_rows)
     return points
 
 

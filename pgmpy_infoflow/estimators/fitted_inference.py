@@ -14,12 +14,11 @@ from ..graphs.formula import Probability
 from ..queries import Estimate
 from ..uncertainty.asymptotic import ErrorModel
 from ..uncertainty.inference import LEVEL
-from ..uncertainty.residuals import residual_p_value
 from ..variables import Group, without
 from .fitted_plan import FittedPlan, Gaps
+from .fitted_test import fitted_p_value
 from .simulation import MAX_FITTED_ROWS, Observed, Values, influence, walk
 
-_DEFAULT_RESAMPLES = 999
 _ROWS_A_TERM = 10
 # The chi-squared of an effect that the choice of terms can overlook, and more for each it chose.
 _OVERLOOKED, _OVERLOOKED_A_TERM = 10.0, 4.0
@@ -33,7 +32,7 @@ def corrected(answer: Estimate, fitted: FittedPlan, gaps: Gaps) -> Estimate:
     """The answer with its bias removed, its interval, its p-value and its notes."""
     plan, n_rows, notes = fitted.plan, fitted.sample.n_rows, []
     error, prices = _error(fitted), _prices(fitted)
-    p_value = _p_value(fitted, error.p_value(fitted.bits, max(prices, default=0.0)))
+    p_value = fitted_p_value(fitted, error.p_value(fitted.bits, max(prices, default=0.0)))
     bits = max(fitted.bits - error.bias, 0.0)
     low, high = error.interval(bits)
     overlooked = _OVERLOOKED * _redundancy(fitted) + _OVERLOOKED_A_TERM * len(prices)
@@ -95,27 +94,6 @@ def _error(fitted: FittedPlan) -> ErrorModel:
     # The influence of rows that are drawn whole already holds the error of drawing them.
     extra = 0.0 if any(isinstance(step, Observed) for step in steps) else points.error_variance
     return ErrorModel.of(fitted.bits, moves, fitted.sample.blocks, n_terms, n_rows, extra)
-
-
-def _p_value(fitted: FittedPlan, wald: float) -> float:
-    """`wald` is the p-value of the estimate's distance from zero."""
-    term, query, blocks = fitted.plan.tested, fitted.plan.query, fitted.sample.blocks
-    if term is None:
-        return wald
-    rows = thinned(fitted.rows_at_fixed_states(term), MAX_FITTED_ROWS)
-    sources = without(term.given, fitted.plan.strata)
-    if not sources or len(rows) < 2:
-        return 1.0
-    if blocks is not None:
-        blocks = np.unique(np.searchsorted(rows, blocks) % len(rows))
-    left, right = (
-        fitted.chain(side, fitted.plan.strata, rows) for side in (sources, term.outcomes)
-    )
-    n_resamples = fitted.options.n_resamples or _DEFAULT_RESAMPLES
-    p_value = residual_p_value(left, right, blocks, n_resamples, fitted.rng)
-    # No rows can be picked out for a fixed measurement, and dependence elsewhere does not count.
-    is_exact = all(fitted.sample.columns[name].is_discrete for name in query.fixed)
-    return p_value if is_exact else max(p_value, wald)
 
 
 def _missed(fitted: FittedPlan, term: Probability) -> tuple[float, float]:

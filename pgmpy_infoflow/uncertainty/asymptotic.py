@@ -11,6 +11,14 @@ _NORMAL_QUANTILE = 1.96
 _NAT = 1 / math.log(2)
 
 
+def variance_of_sum(parts: np.ndarray, blocks: np.ndarray | None) -> float:
+    """The variance of the sum of centred parts, which may be dependent within `blocks`."""
+    variance = float(parts @ parts)
+    if blocks is None or len(blocks) < 2:
+        return variance
+    return max(variance, len(blocks) * float(np.add.reduceat(parts, blocks).var(ddof=1)))
+
+
 @dataclass(frozen=True)
 class ErrorModel:
     """If the truth is t bits, the corrected estimate has variance `slope * t + floor`."""
@@ -31,15 +39,11 @@ class ErrorModel:
         extra_variance: float,
     ) -> ErrorModel:
         """`n_terms` counts the coefficients through which the source acts."""
-        variance = float(influence @ influence)
-        if blocks is not None and len(blocks) > 1:
-            sums = np.add.reduceat(influence, blocks)
-            variance = max(variance, len(sums) * float(sums.var(ddof=1)))
         # A useless coefficient adds a chi-squared variable over 2n nats.
         unit = _NAT / (2 * n_rows)
         bits = max(bits, unit)
         normal_variance = -math.expm1(-2 * bits / _NAT) * _NAT**2 / n_rows
-        slope = max(variance, normal_variance) / bits
+        slope = max(variance_of_sum(influence, blocks), normal_variance) / bits
         return cls(n_terms, unit, slope, 2 * n_terms * unit**2 + extra_variance)
 
     @property

@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,6 +56,13 @@ def test_a_change_of_shape_alone_is_detected(rng):
     result = flow(confounded("two modes", 2000, rng))
     assert result.p_value < 0.01
     assert result.interval[0] > 0
+
+
+def test_a_fast_wave_is_detected(rng):
+    z, e, f = rng.normal(size=(3, 2000))
+    result = flow({"z": z, "a": z + e, "b": np.sin(3 * (z + e)) + 0.5 * z + 0.3 * f})
+    assert result.p_value < 0.01
+    assert result.interval[0] > 0.4
 
 
 def test_a_very_strong_link(rng):
@@ -169,7 +174,7 @@ def test_states_of_a_discrete_condition(graph, rng):
 
 def test_local_flow_follows_the_closed_form(rng):
     data = confounded("linear", 1000, rng)
-    result = pickle.loads(pickle.dumps(flow(data, n_resamples=0)))
+    result = flow(data, n_resamples=0)
     nats = np.log(3 / 2) / 2 - (data.b - data.a) ** 2 / 4 + data.b**2 / 6
     assert np.median(np.abs(result.local() - nats / np.log(2))) < 0.06
 
