@@ -13,26 +13,35 @@ import numpy as np
 from scipy.special import fdtrc
 
 from ..errors import InfoFlowError
+from ..uncertainty.noncentral import null_mean
 from ..variables import labels
-from .alignment import aligned_steps
+from .alignment import aligned_steps, without_time_course
 from .autoregression import Lagged, Term, triangular
 from .granger_series import FTest
 
-_SWEEPS = 500
 # The variance is estimated from at least this many stretches of rows for each tested coefficient.
 _CLUSTERS_PER_TERM = 10
 _FEWEST_CLUSTERS = 30
+_WEAK = 10
 
 
 @dataclass(frozen=True)
 class Pooled:
-    """The plain test on centred trials, and the estimate and test that are free of its bias."""
+    """The plain test on centred trials, and the estimate and test that are free of its bias.
+
+    `best` moves towards the plain estimate as far as the instruments' noise explains the
+    difference (Hansen 2017). `is_weak` says that this noise is many times the plain estimate's,
+    and `dof` is how many directions it is spread over.
+    """
 
     plain: FTest
     influence: float
     bias: float
     p_value: float
     n_rows: int
+    best: float
+    is_weak: bool
+    dof: float
 
 
 def pooled_test(
@@ -42,7 +51,7 @@ def pooled_test(
     predictors = others + source
     terms, k = predictors + [(target, 0) for target in targets], len(predictors)
     trials, steps = timeline.trial_numbers(), aligned_steps(timeline)[0]
-    series = Lagged(_without_time_course(series, trials, steps), timeline, series.names)
+    series = without_time_course(series)
     rows = series.rows_for(terms)
     table, trial = series.columns(terms, rows), trials[rows]
     n_steps = len(np.unique(steps[rows]))
@@ -69,7 +78,7 @@ def pooled_test(
     # Removing the time course takes one observation from each step.
     kept_share = 1 - n_steps / len(rows)
     moving = n_later > 0
-    _, _, p_within = _instrumented(
+    within, _, p_within = _instrumented(
         forward[:, moving], forward[:k, moving], trial[moving], q, kept_share
     )
     slopes, variance, p_value = _instrumented(
@@ -80,9 +89,15 @@ def pooled_test(
     scale = np.kron(factor[k - q : k, k - q : k], whitener)
     influence = FTest.of((scale @ slopes[-q:].ravel()).reshape(1, q, m), df).influence[0]
     # The slopes' noise adds to the variance that they seem to explain, before the logarithm.
-    signal, noise = np.expm1(influence), np.trace(scale @ variance @ scale.T)
+    variance = scale @ variance @ scale.T
+    signal, noise = np.expm1(influence), np.trace(variance)
+    dof = noise**2 / np.square(variance).sum()
     bias = np.log1p(noise / (1 + max(signal - noise, 0))) + q * m * signal / (1 + signal) / df
-    return Pooled(plain, float(influence), float(bias), max(p_value, p_within), len(rows))
+    difference = np.square(scale @ (slopes - within)[-q:].ravel()).sum()
+    share, plain_bias = noise / max(difference, noise, 1e-300), null_mean(q, m, df)
+    best = share * (plain.influence[0] - plain_bias) + (1 - share) * max(influence - bias, 0)
+    p_value, is_weak = max(p_value, p_within), bias > _WEAK * plain_bias
+    return Pooled(plain, influence, bias, p_value, len(rows), max(best, 0.0), is_weak, dof)
 
 
 def _instrumented(
@@ -115,23 +130,3 @@ def _mean_before(
     first = np.maximum.accumulate(np.arange(len(trial)) * (np.diff(trial, prepend=-1) != 0))
     totals -= totals[:, first]
     return totals[:-1] / np.maximum(totals[-1], 1), totals[-1]
-
-
-def _without_time_course(series: Lagged, trials: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """The series less their trials' offsets and the time course that the trials share."""
-    cleaned = np.full(series.values.shape, np.nan)
-    for number, seen in enumerate(~series.missing):
-        # A step that only one trial reaches cannot be told from the time course.
-        seen = seen & (np.bincount(steps, seen)[steps] > 1)
-        values = series.values[number, seen]
-        groups = [
-            (codes[seen], np.maximum(np.bincount(codes[seen]), 1)) for codes in (trials, steps)
-        ]
-        for _ in range(_SWEEPS if seen.any() else 0):
-            for codes, counts in groups:
-                means = np.bincount(codes, values) / counts
-                values -= means[codes]
-            if np.abs(means).max() <= 1e-9 * values.std() + 1e-15:
-                break
-        cleaned[number, seen] = values * (seen.any() and values.std() > 1e-13)
-    return cleaned

@@ -47,7 +47,7 @@ class FTest:
 
 @dataclass(frozen=True)
 class Tests:
-    """What one group of targets says about each source. `decisive` is the F test that counts."""
+    """What one group of targets says about each source. `decisive` must confirm `plain`."""
 
     plain: FTest
     decisive: FTest
@@ -182,14 +182,14 @@ class SeriesModel:
         if wandering:
             name = "Toda-Yamamoto test"
             notes.append(
-                f"{labels(wandering)} may wander (unit root), so the p-value is the Toda-Yamamoto "
-                "test's, with untested extra lags and a trend"
+                f"{labels(wandering)} may wander (unit root), so the Toda-Yamamoto test is used, "
+                "with untested extra lags and a trend"
             )
         extra = {t: self.checks.extra_lags[t] for t in targets if self.checks.extra_lags[t]}
         for target, count in extra.items():
             notes.append(
-                f"the lags leave memory in the residuals of {label(names[target])}, so the test "
-                f"allows for {count} more of its own"
+                f"the lags may leave memory in the residuals of {label(names[target])}, so the "
+                f"test allows for {count} more of its own"
             )
         if extra:
             name += " with a longer target history"
@@ -197,12 +197,13 @@ class SeriesModel:
         decisive = regression.f_test(targets)
         others = [s for s, terms in enumerate(self.sources) if terms[0][0] not in targets]
         others = others or [0]
-        p_value, bias = decisive.p_value.copy(), tests.bias.copy()
+        # The model was chosen on these data, so its test may only confirm the plain one.
+        p_value, bias = np.maximum(decisive.p_value, tests.p_value), tests.bias.copy()
         irregular = tests.normality < IRREGULAR
         if irregular:
             notes.append(
-                "the residuals are not Gaussian, so the p-value is the larger of the F test's and "
-                "a heteroskedasticity-robust score test's"
+                "the residuals are not Gaussian, so a score test that allows for unequal variances "
+                "must also reject"
             )
             for source in others:
                 p_value[source] = max(p_value[source], regression.score_p_value(source, targets))

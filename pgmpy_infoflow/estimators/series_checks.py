@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc
 
+from .alignment import without_time_course
 from .autoregression import Lagged, Term
 
 MOST_EXTRA_LAGS = 12
@@ -116,6 +117,26 @@ def normality(residuals: np.ndarray) -> np.ndarray:
     skewness = np.vecdot(squares, residuals) / n / variance**1.5
     kurtosis = np.vecdot(squares, squares) / n / variance**2 - 3
     return np.exp(-n * (skewness**2 + kurtosis**2 / 4) / 12)
+
+
+def variance_within_trials(series: Lagged, numbers: list[int]) -> float:
+    """The least share of a series' variance that is left when each trial loses its mean.
+
+    This is the figure for a first-order autoregression with the same memory.
+    """
+    series = without_time_course(series)
+    rows = series.rows(1)
+    trials = np.unique(series.timeline.trial_numbers()[rows], return_inverse=True)[1]
+    counts, shares = np.bincount(trials), []
+    length = max(len(rows) / max(len(counts), 1), 2)
+    for number in numbers:
+        pair = series.columns([(number, 0), (number, 1)], rows)
+        now, before = (values - (np.bincount(trials, values) / counts)[trials] for values in pair)
+        memory = now @ before / max(before @ before, 1e-300)
+        memory = min(max(memory + (1 + 2 * memory) / length, 0.0), 0.99)
+        lags = np.arange(1, round(length))
+        shares.append(1 - 2 * ((length - lags) * memory**lags).sum() / (length * (length - 1)))
+    return max(min(shares), 0.01)
 
 
 def largest_root(series: Lagged, order: int) -> float | None:

@@ -14,7 +14,7 @@ from ..estimators.autoregression import Lagged, Term
 from ..estimators.granger_pooled import pooled_test
 from ..estimators.granger_series import FTest, SeriesModel
 from ..estimators.granger_trials import FEWEST_TRIALS, TrialModel
-from ..estimators.series_checks import largest_root
+from ..estimators.series_checks import largest_root, variance_within_trials
 from ..queries import Options, Query
 from ..systems.series import TimeSeries
 from ..uncertainty.inference import LEVEL, p_value
@@ -36,7 +36,8 @@ def fit_granger(
         found = _pooled(design, plain)
     elif n_trials < FEWEST_TRIALS:
         note = f"{n_trials} trials are too few to permute, so one model was fitted to them all"
-        found = _pooled(design, plain) | {"notes": (note,)}
+        found = _pooled(design, plain)
+        found["notes"] = (note, *found["notes"])
     else:
         found = _each_trial(design, options)
     found.setdefault("null_hypothesis", "the source's past does not improve the prediction")
@@ -119,9 +120,16 @@ class _Design:
         possible = np.arange(timeline.n_rows)[timeline.usable(self.order)]
         return len(possible) - len(self.series.rows_for(self.others + self.source))
 
-    def interval(self, raw: Any, bias: Any, p: Any) -> tuple[np.ndarray, ...]:
-        arrays = (np.atleast_1d(value) for value in (raw, bias, p))
-        return log_ratio_interval(*arrays, len(self.source), len(self.targets))  # type: ignore
+    def interval(self, raw: Any, bias: Any, p: Any, dof: float | None = None) -> Any:
+        raw, bias, p = np.atleast_1d(raw, bias, p)
+        m = len(self.targets)
+        return log_ratio_interval(raw, bias, p, dof / m if dof else len(self.source), m)
+
+    def widened(self, high: Any) -> Any:
+        """An upper limit that allows for slow changes of the source lost to the trials' means."""
+        sources = sorted({number for number, _ in self.source})
+        share = variance_within_trials(self.series, sources)
+        return high + np.log1p(-np.expm1(-high) * (1 / share - 1))
 
 
 def _plain_fields(test: FTest) -> dict[str, Any]:
@@ -159,8 +167,18 @@ def _one_recording(design: _Design, plain: bool) -> dict[str, Any]:
 def _pooled(design: _Design, plain: bool) -> dict[str, Any]:
     fit = pooled_test(design.series, design.others, design.source, design.targets)
     p = float(fit.plain.p_value[0]) if plain else fit.p_value
+    _, low, high = design.interval(fit.influence, fit.bias, p, fit.dof)
+    weak = (
+        "the series change too slowly to be told from the trials' offsets, so the test has little "
+        "power and the interval is wide"
+    )
     return _plain_fields(fit.plain) | {
-        "estimates": design.interval(fit.influence, fit.bias, p),
+        "estimates": (
+            fit.best,
+            np.minimum(low, fit.best),
+            design.widened(np.maximum(high, fit.best)),
+        ),
+        "notes": (weak,) if fit.is_weak else (),
         "p_value": p,
         "test": "F test" if plain else "instrumented Wald test, clustered by trial",
         "estimator": f"pooled least squares of order {design.order}, "
@@ -194,4 +212,8 @@ def _each_trial(design: _Design, options: Options) -> dict[str, Any]:
     p, best = p_value(influence, null), max(excess.mean(), 0.0)
     margin = stdtrit(len(excess) - 1, 1 - LEVEL / 2) * excess.std(ddof=1) / math.sqrt(len(excess))
     low = max(best - margin, 0.0) if p <= LEVEL else 0.0
-    return found | {"null": null, "p_value": p, "estimates": (best, low, best + margin)}
+    return found | {
+        "null": null,
+        "p_value": p,
+        "estimates": (best, low, design.widened(best + margin)),
+    }

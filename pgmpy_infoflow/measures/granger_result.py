@@ -32,7 +32,8 @@ class GrangerResult(Result):
     wald_statistic, wald_p_value
         Its chi-squared form, with `df[0]` degrees of freedom.
     test, test_statistic, test_df
-        The test behind `p_value`, which is the plain one unless that would not hold its level.
+        The test that was used. Where the plain F test would not hold its level, this one has to
+        confirm it, and `p_value` is the larger of their p-values.
     largest_root, stable
         The largest modulus among the roots of the autoregression, and whether it is below 1.
     whiteness_p_value, normality_p_value

@@ -22,7 +22,7 @@ def null_mean(n_tested: int, n_outcomes: int, df: Any) -> Any:
 
 
 def log_ratio_interval(
-    raw: np.ndarray, bias: np.ndarray, p_value: np.ndarray, n_tested: int, n_outcomes: int = 1
+    raw: np.ndarray, bias: np.ndarray, p_value: np.ndarray, n_tested: float, n_outcomes: int = 1
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The corrected estimate, and the ends of every truth under which `raw` is unremarkable.
 
@@ -52,7 +52,7 @@ def log_ratio_interval(
     return best, np.minimum(low * (p_value <= LEVEL), best), np.maximum(high, best)
 
 
-def _chi_squared_cdf(x: np.ndarray, dof: int, shift: np.ndarray) -> np.ndarray:
+def _chi_squared_cdf(x: np.ndarray, dof: float, shift: np.ndarray) -> np.ndarray:
     """Sankaran's approximation, whose cost does not grow with the noncentrality `shift`."""
     mean, spread = dof + shift, dof + 2 * shift
     h = 1 - 2 * mean * (dof + 3 * shift) / (3 * spread**2)
