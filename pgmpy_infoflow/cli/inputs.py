@@ -6,6 +6,8 @@ from argparse import Namespace
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
+
 from ..errors import InfoFlowError
 from ..files.graphs import load_graph
 from ..files.models import MODEL_SUFFIXES, read_model
@@ -123,7 +125,7 @@ def _series(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
         name and matched(name, data.columns) for name in (arguments.time, arguments.trial)
     )
     dates = [name for name, dtype in data.dtypes.items() if dtype.kind == "M"]
-    if time is None and len(dates) == 1:
+    if time is None and len(dates) == 1 and not _only_dates_the_rows(data, dates[0], trial):
         time = dates[0]
     notes.append(f"The rows are steps in time, in the order of {time or 'the file'}.")
     lags = arguments.lags or "1"
@@ -137,8 +139,17 @@ def _series(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
         **_typing(arguments, data.columns),
     )
     chosen = "" if lags.isdecimal() else f", chosen by {lags.upper()}"
-    notes.append(f"Series: {labels(series.variables)}. Lags: {series.lags}{chosen}.")
+    fewer = " (--use picks fewer)" if graph is None and len(series.variables) > 2 else ""
+    notes.append(f"Series: {labels(series.variables)}{fewer}. Lags: {series.lags}{chosen}.")
     return Inputs(series, notes)
+
+
+def _only_dates_the_rows(data: Any, dates: Any, trial: Any) -> bool:
+    """Whether the dates are in order but coarser than the steps, as with a day on hourly rows."""
+    if not isinstance(data, pd.DataFrame):
+        return False
+    repeated = data.duplicated(list(without([dates, trial], [None]))).any()
+    return bool(repeated and data[dates].is_monotonic_increasing)
 
 
 def _variables(arguments: Namespace, data: Any, others: list[Any]) -> tuple[Any, ...]:

@@ -39,10 +39,14 @@ def load_table(arguments: Namespace, nodes: Group | None) -> tuple[Any, list[str
     if streamed and not find_spec("dask"):
         raise InfoFlowError("streaming needs Dask: install this package with its [dask] extra")
     read = scan_table if streamed else read_table
-    if needed is None or arguments.regime_positions:
+    if not arguments.regime_positions:
+        options["needed"] = options.get("spelling")
+    try:
         data = read(arguments.file, **options)
-    else:
-        data = read(arguments.file, needed=options["spelling"], **options)
+    except InfoFlowError as error:
+        if nodes is not None and "is not a column" in str(error):
+            error.args = (f"{error} --rename OLD=NEW gives a column the graph's name.",)
+        raise
     notes = list(getattr(data, "attrs", {}).get("read", [f"Streamed {arguments.file} in pieces."]))
     spellings = {str(name).casefold(): name for name in needed or ()}
     data = data.rename(
