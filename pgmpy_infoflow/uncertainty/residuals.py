@@ -44,9 +44,7 @@ def residual_p_value(
         for parent, codes in zip(first.parents, first.parent_codes, strict=True)
         for k in range(parent.n_linear)
     ]
-    designs = [side[0].design for side in (sources, targets)]
-    basis, sizes, _ = np.linalg.svd(np.vstack([np.ones(n_rows), *designs]).T, full_matrices=False)
-    basis = basis[:, sizes > 1e-8 * sizes[0]]
+    basis = _basis([first, targets[0]])
     left, left_ends = _features(sources, _SOURCE_TIERS, strata, basis, rng)
     right, right_ends = _features(targets, _TARGET_TIERS, [], basis, rng)
     if not len(left) or not len(right) or basis.shape[1] >= n_rows:
@@ -71,6 +69,27 @@ def residual_p_value(
     sums = _sums(observed[None], left_ends, right_ends)
     tiers = np.add.outer(np.arange(len(left_ends)), np.arange(len(right_ends))).ravel()
     return max(_best_of_tiers(sums, null, tiers) for null in nulls)
+
+
+def _basis(mechanisms: Sequence[Mechanism]) -> np.ndarray:
+    """Orthonormal functions of the strata, as columns: the mechanisms' terms, and finer curves.
+
+    Curves too faint for either mechanism to keep would otherwise pass for dependence if shared.
+    """
+    n_rows = len(mechanisms[0].codes)
+    bent: dict[int, np.ndarray] = {}
+    for mechanism in mechanisms:
+        codes = mechanism.input_codes(mechanism.parent_codes)
+        for at in (at for term in mechanism.terms if term.price for at, _ in term.product):
+            if not (levels := mechanism.inputs[at]).is_discrete:
+                bent[id(levels)] = levels.scores[codes[at]]
+    n_knots = min(int(2 * n_rows ** (1 / 3)), min(n_rows // 6, 200) // max(len(bent), 1))
+    knots = np.linspace(-2.5, 2.5, n_knots)[:, None]
+    curves = [np.maximum(scores - knots, 0) for scores in bent.values()]
+    functions = np.vstack([np.ones(n_rows), *(each.design for each in mechanisms), *curves])
+    sizes, directions = np.linalg.eigh(functions @ functions.T)
+    kept = sizes > 1e-11 * sizes[-1]
+    return functions.T @ (directions[:, kept] / np.sqrt(sizes[kept]))
 
 
 def _features(

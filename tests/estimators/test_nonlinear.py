@@ -173,7 +173,7 @@ def test_states_of_a_discrete_condition(graph, rng):
 
 
 def test_local_flow_follows_the_closed_form(rng):
-    data = confounded("linear", 1000, rng)
+    data = confounded("linear", 4000, rng)
     result = flow(data, n_resamples=0)
     nats = np.log(3 / 2) / 2 - (data.b - data.a) ** 2 / 4 + data.b**2 / 6
     assert np.median(np.abs(result.local() - nats / np.log(2))) < 0.06
