@@ -34,7 +34,8 @@ def coordinates(columns: Sequence[Column], n_rows: int, rng: np.random.Generator
             values = column.values * _STATE_GAP
         else:
             values = column.values - np.mean(column.values, dtype=float)
-            values /= column.scale or values.std() or 1.0
+            largest = np.abs(values).max() or 1.0
+            values /= column.scale or largest * (values / largest).std() or 1.0
         ranked = np.sort(values)
         gaps = np.diff(ranked)
         # On a regular grid, distances tie even where values do not.

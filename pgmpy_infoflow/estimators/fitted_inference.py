@@ -56,6 +56,9 @@ def corrected(answer: Estimate, fitted: FittedPlan, gaps: Gaps) -> Estimate:
             f"{n_rows:,} rows are too few to tell a small effect from bias, which is about "
             f"{error.bias:.2g} bits."
         )
+    for side in plan.query.source, plan.query.target:
+        if all(fitted.levels[name].is_discrete for name in side):
+            bits, high = (min(value, fitted.resolution(side)) for value in (bits, high))
     if _is_saturated(fitted):
         high = math.inf
         notes.append("The link is close to noiseless, so the rows only bound it from below.")

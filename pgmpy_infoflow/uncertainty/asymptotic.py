@@ -43,7 +43,9 @@ class ErrorModel:
         unit = _NAT / (2 * n_rows)
         bits = max(bits, unit)
         normal_variance = -math.expm1(-2 * bits / _NAT) * _NAT**2 / n_rows
-        slope = max(variance_of_sum(influence, blocks), normal_variance) / bits
+        variance = variance_of_sum(influence, blocks)
+        # An estimate far below its own error says little about how the error grows.
+        slope = max(variance / max(bits, math.sqrt(variance) / 3), normal_variance / bits)
         return cls(n_terms, unit, slope, 2 * n_terms * unit**2 + extra_variance)
 
     @property
