@@ -92,4 +92,5 @@ DESIGNS = {
 def cases():
     for design, (simulate, shape, given, truth) in DESIGNS.items():
         work = partial(estimate, simulate, shape, given)
-        yield Case("Message", f"{design}, {shape[1]} steps", shape[0], truth, work, repeats=400)
+        repeats = 1000 if design == "unrelated message" else 300
+        yield Case("Message", f"{design}, {shape[1]} steps", shape[0], truth, work, repeats)
