@@ -12,6 +12,7 @@ from ..variables import Name
 from .sample import Column, Sample
 
 MOST_UNITS = 500
+_MOST_NUMBERS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,13 @@ class Design:
             positions[name] = list(range(width, width + own))
             width += own
         require_memory(
-            width * (sample.n_rows + 4 * MOST_UNITS * width),
+            4 * MOST_UNITS * width**2,
             f"a linear model of {width - 1} columns",
             "Use fewer variables, lags or states",
         )
-        numbers = [row for column in sample.columns.values() for row in _numbers(column)]
+        # A rough centre and scale are enough to keep the sums well conditioned.
+        spread = sample.take(slice(None, None, sample.n_rows * width // _MOST_NUMBERS + 1))
+        numbers = [row for column in spread.columns.values() for row in _numbers(column)]
         centre = np.array([0.0, *(row.mean() for row in numbers)])
         scale = np.array([1.0, *(row.std() or 1.0 for row in numbers)])
         return cls(positions, centre, scale)
@@ -80,6 +83,9 @@ class Moments:
     @classmethod
     def of(cls, sample: Sample, n_units: int, design: Design | None = None) -> Moments:
         design = design or Design.of(sample)
+        if sample.n_rows * len(design.centre) > _MOST_NUMBERS and (halves := _halves(sample)):
+            share = max(n_units // 2, 1) if sample.is_serial else n_units
+            return cls.merged([cls.of(half, share, design) for half in halves])
         matrix = design.matrix(sample)
         weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
         if sample.weights is not None:
@@ -109,6 +115,17 @@ class Moments:
         np.add.at(sums, unit, products)
         sizes = np.bincount(unit, sizes * products[:, 0, 0]) / sums[:, 0, 0]
         return cls(first.design, sums, sizes, None if first.regime is None else used // MOST_UNITS)
+
+
+def _halves(sample: Sample) -> tuple[Sample, ...]:
+    """The sample in two, cut between blocks; nothing if it is a single block."""
+    if sample.blocks is None:
+        middle = sample.n_rows // 2
+        return sample.take(slice(middle)), sample.take(slice(middle, None))
+    if len(sample.blocks) == 1:
+        return ()
+    early, late = np.array_split(sample.blocks, 2)
+    return sample.take(slice(late[0]), early), sample.take(slice(late[0], None), late - late[0])
 
 
 def _units(sample: Sample, n_units: int) -> list[tuple[np.ndarray | slice, int]]:

@@ -63,6 +63,12 @@ class Sample:
         """The number of observations."""
         return self.n_rows if self.weights is None else float(self.weights.sum())
 
+    def take(self, rows: slice, blocks: np.ndarray | None = None) -> Sample:
+        """Some of the rows, with blocks of their own."""
+        weights, regime = (None if a is None else a[rows] for a in (self.weights, self.regime))
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return Sample(columns, weights, regime, blocks)
+
     @property
     def is_serial(self) -> bool:
         return self.blocks is not None

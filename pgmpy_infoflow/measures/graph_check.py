@@ -133,7 +133,7 @@ def _summary(table: pd.DataFrame) -> str:
         if failed:
             sentences.append(f"{subject} contradict the graph: {failed} of {tested} {claims} fail.")
         elif tested:
-            sentences.append(f"{subject} contradict none of the graph's {tested} {claims}.")
+            sentences.append(f"{subject} contradict none of the {claims} ({tested} tested).")
         if tested < len(rows):
             sentences.append(f"{len(rows) - tested} {claims} could not be tested.")
     return " ".join(sentences)

@@ -25,9 +25,10 @@ def verdict(rows: Mapping[str, tuple[Row, Row]], ways: Sequence[tuple[str, str]]
         _clause(*way, flows[side], {_NAMES[m]: rows[m][side] for m in rivals})
         for side, way in enumerate(ways)
     ]
-    if "transfer_entropy" not in rows and 0 in (flows[0].bits, flows[1].bits):
+    certain_zeros = [flow.bits == 0 and not flow.high > 0 for flow in flows]
+    if "transfer_entropy" not in rows and any(certain_zeros):
         # Mutual information is the same both ways, so one direction says it all.
-        clauses = [clauses[int(flows[1].bits != 0)], "nothing flows the other way"]
+        clauses = [clauses[int(not certain_zeros[1])], "nothing can flow the other way"]
     if all(map(_found, flows)) and flows[0].bits != flows[1].bits:
         side = int(flows[1].bits > flows[0].bits)
         overlap = (

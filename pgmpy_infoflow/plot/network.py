@@ -12,7 +12,8 @@ import numpy as np
 from ..errors import InfoFlowError, TooLargeError
 from ..graphs.causal_graph import CausalGraph, Edge
 from ..graphs.conversion import as_causal_graph
-from ..variables import Name, Names, as_group, is_timed, label
+from ..systems.base import split_condition
+from ..variables import Name, Names, is_timed, label
 from . import style
 from .drawing import Drawing, label_spots, lay_out
 from .style import BLUE, FONT_SIZE, GREY, INK, LEVEL, LITERAL, ORANGE
@@ -43,12 +44,13 @@ def graph(graph: Any, flows: Any = None, *, do: Names = (), ax: Any = None) -> A
     values, doubtful = _edge_values(graph, flows)
     texts = {node: label(node) for node in graph.nodes}
     roles = {node: "hidden" if node in graph.latents else "measured" for node in graph.nodes}
-    for name in as_group(list(do) if isinstance(do, Mapping) else do):
+    imposed, states = split_condition(do)
+    for name in imposed:
         nodes = [node for node in graph.nodes if name in (node, _series(node))]
         graph.require_nodes(nodes or [name])
         for node in nodes:
             roles[node] = "imposed"
-            texts[node] += f" = {do[name]}" if isinstance(do, Mapping) else ""
+            texts[node] += f" = {states[name]}" if name in states else ""
     texts = {node: style.wrapped(text, 18, 4) for node, text in texts.items()}
     boxes = {node: _box(graph, node, text) for node, text in texts.items()}
     is_numbered = 0 < len(values) <= _MAX_NUMBERED_EDGES

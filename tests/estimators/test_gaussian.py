@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,3 +101,15 @@ def test_degenerate_columns_give_infinity_zero_or_a_refusal():
         linear_flow(data.assign(X=2 * data["Z"]), graph)
     with pytest.raises(pif.InfoFlowError, match="too few"):
         linear_flow(data[:4], graph)
+
+
+@pytest.mark.parametrize("serial", [False, True])
+def test_long_tables_are_summed_in_pieces(monkeypatch, serial):
+    data, graph = confounded(1.0, 20_000, np.random.default_rng(6))
+    data = data.assign(Y=data["Y"].shift()) if serial else data.sort_values("X")
+    system = pif.TimeSeries if serial else partial(pif.Observations, graph=graph)
+    whole = pif.information_flow(system(data, estimator="gaussian"), "X", "Y")
+    monkeypatch.setattr("pgmpy_infoflow.distributions.moments._MOST_NUMBERS", 3000)
+    pieces = pif.information_flow(system(data, estimator="gaussian"), "X", "Y")
+    assert pieces.raw_bits == pytest.approx(whole.raw_bits, abs=1e-12)
+    assert np.ptp(pieces.interval) == pytest.approx(np.ptp(whole.interval), rel=0.2)
