@@ -10,7 +10,7 @@ import pandas as pd
 from .autoregression import Lagged
 
 if TYPE_CHECKING:
-    from ..systems.timeline import Timeline
+    from ..distributions.timeline import Timeline
 
 _SWEEPS = 500
 

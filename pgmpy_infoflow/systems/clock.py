@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from ..distributions.timeline import Timeline
 from ..errors import InfoFlowError
-from .timeline import Timeline
 
 _ONE_TRIAL = pd.Index([0])
 _JITTER = 0.4

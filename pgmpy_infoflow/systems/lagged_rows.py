@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ..distributions.sample import Column, Sample
+from ..distributions.timeline import lagged
 from ..estimators.pair_counts import all_transfers
 from ..uncertainty.resampling import block_starts
 from ..variables import Group, Name
 from .clock import build_timeline
 from .data import Selection
 from .frame import TypedFrame, Typing
-from .timeline import lagged
 
 
 class LaggedRows:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..distributions.sample import Column
+from ..distributions.timeline import Timeline
 from ..errors import InfoFlowError, TooLargeError
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.conversion import as_causal_graph
@@ -33,7 +34,6 @@ from .columns import Bins
 from .data import DataSystem, Selection
 from .frame import Typing, require_table
 from .lagged_rows import LaggedRows
-from .timeline import Timeline
 
 _MAX_UNROLLED_EDGES = 2_000_000
 

@@ -5,8 +5,8 @@ from scipy.signal import lfilter
 from statsmodels.tsa.api import VAR
 
 from pgmpy_infoflow import InfoFlowError
+from pgmpy_infoflow.distributions.timeline import Timeline
 from pgmpy_infoflow.estimators.lag_order import select_lags
-from pgmpy_infoflow.systems.timeline import Timeline
 
 
 def trials(count, length):
