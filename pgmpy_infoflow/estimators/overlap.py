@@ -58,7 +58,7 @@ def survey(fitter: Fitter, steps: Iterable[Step], draws: Values) -> Survey:
             asked = [draws[slot][checked] for slot in step.parents]
             codes = dict(zip(step.parent_names, asked, strict=True))
             distances, spacing = _distances(step.mechanism, asked)
-            far = distances > max(_near(len(step.rows)), 1.2 * spacing)
+            far = distances > np.hypot(_near(len(step.rows)), 1.2 * spacing)
             far |= _out_of_reach(fitter, step.rows, codes)
             interacts = any(
                 len(step.mechanism.parents_in(t.product)) > 1 for t in step.mechanism.terms

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import pgmpy_infoflow as pif
 from pgmpy_infoflow.distributions.sample import Column, Sample
@@ -251,6 +252,20 @@ def test_causal_strength_matches_the_linear_closed_form(rng):
     sample = Sample({name: Column(data[name].to_numpy()) for name in data})
     found = nonlinear.causal_strength(sample, "a", "b", ("a", "z"), Options())
     assert found == pytest.approx(0.5, abs=0.06)
+
+
+def test_several_lags_beside_a_third_series_match_the_linear_estimator(rng):
+    noise = rng.normal(size=(3, 1000))
+    other = lfilter([1], [1, -0.5], noise[0])
+    x = lfilter([1], [1, -0.4], 0.4 * np.roll(other, 1) + noise[1])
+    y = lfilter([1], [1, -0.4], 0.5 * np.roll(other, 1) + 0.5 * np.roll(x, 2) + noise[2])
+    data = pd.DataFrame({"x": x, "y": y, "other": other})
+    ours, linear = (
+        pif.information_flow(pif.TimeSeries(data, lags=2, estimator=name), "x", "y")
+        for name in ("auto", "gaussian")
+    )
+    assert_finds(ours, linear.bits, 0.04)
+    assert ours.p_value < 0.001
 
 
 def test_sachs_baseline_is_answered(reference_data):
