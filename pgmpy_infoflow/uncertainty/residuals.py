@@ -8,6 +8,7 @@ covariance measure of Shah and Peters 2020, with several functions at once).
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -18,7 +19,8 @@ from ..distributions.mechanism import Mechanism
 from .inference import p_value
 
 _MOST_FEATURES = 64
-_MOST_GROUPS = 512
+_FEWEST_GROUPS, _MOST_GROUPS = 20, 512
+_GROUP_LIFETIMES = 3
 _SIGNS_AT_ONCE = 2048
 # A tier's features join those before it; the statistic is the best of every pair of tiers.
 _SOURCE_TIERS = (1, 2, 5, 12)
@@ -53,7 +55,10 @@ def residual_p_value(
     observed = left @ right.T / spread
 
     starts = np.arange(n_rows) if blocks is None else blocks
-    starts = starts[:: -(-len(starts) // _MOST_GROUPS)]
+    # A group has to outlast the dependence that too few lags leave in the target's errors.
+    length = _GROUP_LIFETIMES * max(mechanism.redundancy - 1 for mechanism in targets)
+    n_groups = min(max(n_rows / max(length, 1), _FEWEST_GROUPS), _MOST_GROUPS)
+    starts = starts[:: math.ceil(len(starts) / n_groups)]
     pairs = zip(np.split(left, starts[1:], 1), np.split(right, starts[1:], 1), strict=True)
     parts = np.array([(f @ g.T / spread).ravel() for f, g in pairs])
     # Residuals are smaller than the errors they stand for.
