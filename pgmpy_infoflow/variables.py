@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from .errors import InfoFlowError
@@ -75,6 +75,14 @@ def require_known(names: Iterable[Name], known: Collection[Name], what: str) -> 
     for name in names:
         if name not in known:
             raise InfoFlowError(f"{name!r} is not {what}. {suggestion(name, known)}")
+
+
+def require_state(name: Name, state: object, states: Sequence[object]) -> int:
+    """The position of one of a variable's states."""
+    if state not in states:
+        known = labels(map(repr, states))
+        raise InfoFlowError(f"{state!r} is not a state of {label(name)}, which has {known}")
+    return states.index(state)
 
 
 def require_disjoint(**groups: Group) -> None:

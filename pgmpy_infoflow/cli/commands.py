@@ -47,11 +47,19 @@ def run(arguments: Namespace) -> None:
         for note in loaded.notes:
             print(printable(note), file=sys.stderr if arguments.json else sys.stdout)
         answer, draw = _COMMANDS[arguments.command](arguments, loaded.system)
+    _require_an_answer(answer)
     _print(answer, arguments)
     if output:
         write_output(output, as_json(answer) if arguments.json else _as_csv(answer), inputs)
     if picture:
         pif.plot.save(draw(), picture, inputs)
+
+
+def _require_an_answer(table: Any) -> None:
+    """A table in which no row has a value is a refusal."""
+    figures = [name for name in ("bits", "high") if name in getattr(table, "columns", ())]
+    if figures and len(table) and table[figures].isna().all(axis=None):
+        raise InfoFlowError(f"no row has an answer: {table['note'].iloc[0]}")
 
 
 def _print(answer: Any, arguments: Namespace) -> None:

@@ -17,7 +17,7 @@ from .commands import pair, resampling
 from .inputs import load_inputs
 from .names import conditions
 
-_LIBRARIES = ("pgmpy_infoflow", "pgmpy", "numpy", "scipy", "pandas", "statsmodels", "scikit-learn")
+_LIBRARIES = ("pgmpy_infoflow", "pgmpy", "numpy", "scipy", "pandas", "statsmodels")
 _MODEL = ["The model's edges are causes and its tables are exact, so there is no sampling error."]
 _ROWS = [
     "The graph is right: it has every common cause of its variables, measured or marked as hidden.",

@@ -56,6 +56,8 @@ def load_table(arguments: Namespace, nodes: Group | None) -> tuple[Any, list[str
         }
     )
 
+    if not streamed:
+        data.index += 1  # Messages about a row then count as people do.
     if arguments.rows:
         if streamed:
             raise InfoFlowError("--rows needs the table in memory; use --where on a streamed one")

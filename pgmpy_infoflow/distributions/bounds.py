@@ -13,31 +13,32 @@ _MOST_CORNER_CELLS = 20_000_000
 _MOST_ROUNDS = 300
 
 
-def gap_bounds(known: Channels) -> tuple[float, float, float]:
+def gap_bounds(known: Channels, certain: np.ndarray) -> tuple[float, float, float]:
     """The unsupported share, and the lowest and highest information.
 
-    Each distribution in `known` may sum to less than one; the rest of its mass may go anywhere.
-    States of the condition at which that cannot change the information do not count as gaps.
+    Each distribution in `known` may sum to less than one; the rest of its mass is unsupported.
+    `certain` is the part of the target's distribution that every fill shares, and its rest may go
+    anywhere. States of the condition at which that changes nothing do not count as gaps.
     """
-    ceiling = float(np.log2(min(known.target.shape[-2:])))
+    ceiling = float(np.log2(min(certain.shape[-2:])))
     source_gap = _missing(known.source)
     source = normalised(np.where(source_gap[:, None] < 1, known.source, 1.0), -1)
-    target_gap = _missing(known.target)
-    low = channel_bits(source, known.target)
+    target_gap = _missing(certain)
+    low = channel_bits(source, certain)
     high = low.copy()
     gappy = ((source * target_gap).sum(axis=-1) > 0) & (known.condition > 0)
     if gappy.any():
-        low[gappy] = _lowest(source[gappy], known.target[gappy])
-        high[gappy] = _highest(source[gappy], known.target[gappy])
+        low[gappy] = _lowest(source[gappy], certain[gappy])
+        high[gappy] = _highest(source[gappy], certain[gappy])
 
     # Information is concave in p(a), and the unknown part of p(a) adds at most `rest` a unit.
     mixing = entropy(np.stack([source_gap, 1 - source_gap], axis=-1))
-    divergences = (known.target * channel_local_bits(source, known.target)).sum(axis=-1)
+    divergences = (certain * channel_local_bits(source, certain)).sum(axis=-1)
     rest = np.where(target_gap.any(axis=-1), np.inf, divergences.max(axis=-1))
     added = np.minimum(source_gap * np.minimum(rest, 1e3), source_gap * ceiling + mixing)
     low, high = (1 - source_gap) * low, np.minimum((1 - source_gap) * high + added, ceiling)
 
-    lost = source_gap + (known.source * target_gap).sum(axis=-1)
+    lost = source_gap + (known.source * _missing(known.target)).sum(axis=-1)
     condition_gap = float(_missing(known.condition)) if ceiling else 0.0
     unsupported = float(known.condition @ (lost * (high - low > _NEGLIGIBLE))) + condition_gap
     highest = float(known.condition @ high) + condition_gap * ceiling

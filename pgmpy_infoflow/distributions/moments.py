@@ -9,7 +9,7 @@ import numpy as np
 
 from ..limits import require_memory
 from ..variables import Name
-from .sample import Column, Sample
+from .sample import Column, Sample, are_probabilities
 
 MOST_UNITS = 500
 _MOST_NUMBERS = 4_000_000
@@ -79,6 +79,10 @@ class Moments:
     @property
     def total(self) -> float:
         return float(self.products[:, 0, 0].sum())
+
+    @property
+    def is_distribution(self) -> bool:
+        return are_probabilities(self.total)
 
     @classmethod
     def of(cls, sample: Sample, n_units: int, design: Design | None = None) -> Moments:

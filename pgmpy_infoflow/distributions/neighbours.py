@@ -19,8 +19,6 @@ NEIGHBOURS = 4
 # Farther than any two standardised values, so that states never mix.
 _STATE_GAP = 4096.0
 _JITTER = 1e-6
-_MOST_DENSE_ROWS = 700
-_DENSE_BATCH = 1 << 16
 
 
 def coordinates(columns: Sequence[Column], n_rows: int, rng: np.random.Generator) -> np.ndarray:
@@ -57,34 +55,6 @@ def local_information(
     radii, rank = _radii(np.hstack([a, b, given]), theiler)
     spaces = (np.hstack([given, a]), np.hstack([given, b]), given)
     return _bits(rank, *(_count_within(space, radii, theiler) for space in spaces))
-
-
-def permuted_information(
-    a: np.ndarray, b: np.ndarray, given: np.ndarray | None, orders: np.ndarray
-) -> np.ndarray:
-    """I(a[order] : b | given) for each row of `orders`. Small samples share their distances."""
-    n_rows = len(a)
-    given = a[:, :0] if given is None else given
-    if n_rows > _MOST_DENSE_ROWS:
-        return np.array([local_information(a[order], b, given).mean() for order in orders])
-    _require_rows(n_rows, 0)
-    in_a, in_given = _distances(a), _distances(given)
-    in_rest = np.maximum(_distances(b), in_given)
-    bits = []
-    for batch in np.array_split(orders, -(-len(orders) // max(_DENSE_BATCH // n_rows**2, 1))):
-        moved = np.stack([in_a.take(order, 0).take(order, 1) for order in batch])
-        joint = np.maximum(moved, in_rest)
-        joint.partition(NEIGHBOURS, axis=2)
-        radii, rank = _last_in_state(joint[..., 1 : NEIGHBOURS + 1])
-        radii = radii[..., None]
-        near_a, near_rest = moved < radii, in_rest < radii
-        n_given: np.ndarray | int = n_rows
-        if given.shape[1]:
-            near_given = in_given < radii
-            near_a &= near_given
-            n_given = _row_counts(near_given)
-        bits.append(_bits(rank, _row_counts(near_a), _row_counts(near_rest), n_given).mean(axis=1))
-    return np.concatenate(bits)
 
 
 def _require_rows(n_rows: int, theiler: int) -> None:
@@ -191,14 +161,3 @@ def _count_in_squares(points: np.ndarray, radii: np.ndarray) -> np.ndarray:
         below += is_one * (before - ends[1] + ends[0])
         heights = np.r_[heights[is_zero], heights[~is_zero]]
     return below[1] - below[0]
-
-
-def _distances(points: np.ndarray) -> np.ndarray:
-    distances = np.zeros((len(points), len(points)))
-    for values in points.T:
-        np.maximum(distances, np.abs(values[:, None] - values), out=distances)
-    return distances
-
-
-def _row_counts(near: np.ndarray) -> np.ndarray:
-    return near.view(np.uint8).sum(axis=-1, dtype=np.uint16)

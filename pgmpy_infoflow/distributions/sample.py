@@ -75,5 +75,9 @@ class Sample:
 
     @property
     def is_distribution(self) -> bool:
-        """Whether the weights are probabilities, which carry no sample size."""
-        return self.weights is not None and self.total < 1.05
+        return self.weights is not None and are_probabilities(self.total)
+
+
+def are_probabilities(total_weight: float) -> bool:
+    """Whether weights sum to one, give or take rounding, and so carry no sample size."""
+    return total_weight < 1.05

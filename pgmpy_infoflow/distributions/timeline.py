@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+Spacing = tuple[str, float]
+
 
 @dataclass(frozen=True)
 class Timeline:
@@ -23,6 +25,8 @@ class Timeline:
         For each row here, its position in the table; None if the table was in order.
     times
         For each row, its time stamp; None if the table has no time column.
+    spacing
+        The unit that the time stamps count, and how many of it make a step.
     """
 
     n_rows: int
@@ -31,6 +35,7 @@ class Timeline:
     trials: pd.Index
     order: np.ndarray | None = None
     times: pd.Index | None = None
+    spacing: Spacing | None = None
 
     def trial_numbers(self) -> np.ndarray:
         """For each row, the position of its trial in `trials`."""

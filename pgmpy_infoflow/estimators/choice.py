@@ -30,11 +30,8 @@ def counts(estimator: str, data: Sample | Moments) -> bool:
 
 
 def estimate(estimator: str, plan: Plan, data: Sample | Moments, options: Options) -> Estimate:
-    if isinstance(data, Moments) or estimator == "gaussian":
-        return gaussian.estimate(plan, data, options)
-    if estimator == "copula":
-        found = gaussian.estimate(plan, gaussian.normal_scores(data), options)
-        return replace(found, estimator="copula")
+    if isinstance(data, Moments) or estimator in LINEAR:
+        return gaussian.estimate(plan, data, options, ranked=estimator == "copula")
     if counts(estimator, data):
         return counting.estimate(plan, data, options)
     from . import nonlinear

@@ -13,9 +13,10 @@ from ..distributions.strength import edge_strength
 from ..graphs.formula import terms
 from ..graphs.identification import Identified
 from ..queries import Options
+from ..uncertainty.resampling import bootstrap_weights
 from ..variables import Name, label, labels, without
 from .count_models import FullTables
-from .count_tables import CountTables, Tables, filled_probabilities, known_probabilities
+from .count_tables import CountTables, Tables, filled_probabilities, known_probabilities, with_prior
 from .gaps import refuse_if_unsupported
 from .plan import Plan, TermRegimes
 
@@ -41,6 +42,12 @@ class CountedEffect:
 
     def on(self, counts: np.ndarray) -> np.ndarray:
         return normalised(self._evaluate(filled_probabilities(self.tables.count(counts))), -1)
+
+    def plausible(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """Draws of the effect given the counts, however few of them a condition has."""
+        counts = self.tables.cells.counts
+        resampled = self.tables.count(bootstrap_weights(rng, count, counts) * counts)
+        return normalised(self._evaluate(filled_probabilities(with_prior(resampled, rng))), -1)
 
     def unsupported(self) -> np.ndarray:
         """For each state of the free `do`, the share that rests on unseen configurations."""

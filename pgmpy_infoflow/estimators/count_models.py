@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from ..distributions.counts import Cells, compact, tally
 from ..distributions.information import Channels, log2
+from ..errors import TooLargeError
 from ..uncertainty.resampling import shuffled_tables
 from ..variables import Name
 from .count_tables import CountTables, Tables, filled_probabilities, known_probabilities
@@ -25,6 +27,8 @@ _MOST_SHUFFLED_ROWS = 2_000_000
 class CountModel(Protocol):
     """What resampling needs of an estimate. Arrays have a leading axis of resamples."""
 
+    plan: Plan
+    cells: Cells
     size: int
 
     def pointwise(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -122,6 +126,21 @@ class FullTables:
     def known(self) -> Channels:
         return self.single(known_probabilities(self.counts))
 
+    def certain_target(self) -> np.ndarray:
+        """The part of p(b | do a, do s) that is there however the gaps are filled."""
+        query, known = self.plan.query, known_probabilities(self.counts)
+        evaluate = partial(
+            self.tables.evaluate,
+            self.plan.target,
+            known,
+            (query.averaged, query.source, query.target),
+            query.fixed,
+        )
+        try:
+            return evaluate(through_gaps=True)[0]
+        except TooLargeError:
+            return evaluate()[0]
+
     def weighty_gaps(self) -> list[dict[Name, Hashable]]:
         """Unseen conditions that the intervention reaches, the heaviest first."""
         gaps = self.tables.gaps(self.counts)
@@ -207,6 +226,10 @@ def count_model(plan: Plan, cells: Cells) -> FullTables | SeenCells:
     if is_sparse and plan.is_observational and not plan.query.fixed and cells.regime is None:
         return SeenCells(plan, cells)
     return FullTables(plan, cells)
+
+
+def total_bits(joint: np.ndarray, local: np.ndarray) -> np.ndarray:
+    return np.einsum("rc,rc->r", joint, local)
 
 
 def _whole(cells: Cells, most: float) -> bool:

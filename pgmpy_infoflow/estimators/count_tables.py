@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -11,15 +11,14 @@ import numpy as np
 from ..distributions.contraction import contract
 from ..distributions.counts import Cells, compact, joint_codes, tally
 from ..distributions.information import normalised
-from ..errors import InfoFlowError
-from ..graphs.formula import Conditional, Formula, Probability
+from ..graphs.formula import Conditional, Formula, Probability, Sum
 from ..limits import require_memory
-from ..variables import Group, Name, label, labels, without
+from ..variables import Group, Name, labels, require_state, without
 
 # For each term, an array of shape (resamples, other givens, given sources, outcomes).
 Tables: TypeAlias = dict[Probability, np.ndarray]
 
-_RESAMPLE = ("resample axis",)
+_RESAMPLE = "\0resample"
 _WORKING_COPIES = 6
 _MOST_GAPS_TRIED = 200
 
@@ -101,9 +100,13 @@ class CountTables:
         probabilities: Tables,
         groups: Sequence[Group],
         fixed: Mapping[Name, Hashable],
+        through_gaps: bool = False,
     ) -> np.ndarray:
-        """A formula's values, with an axis for the resamples and one for each group of names."""
-        names, values = self._factor(formula, probabilities)
+        """A formula's values, with an axis for the resamples and one for each group of names.
+
+        Mass that meets a gap is lost. With `through_gaps`, what any fill would pass on is kept.
+        """
+        names, values = (self._certain if through_gaps else self._factor)(formula, probabilities)
         picks = [
             self.state_code(name, fixed[name]) if name in fixed else slice(None) for name in names
         ]
@@ -115,11 +118,7 @@ class CountTables:
         return whole.reshape(-1, *(math.prod(self._shape(group)) for group in groups))
 
     def state_code(self, name: Name, state: Hashable) -> int:
-        states = self.cells.states[name]
-        if state not in states:
-            known = labels(map(repr, states))
-            raise InfoFlowError(f"{state!r} is not a state of {label(name)}, which has {known}")
-        return states.index(state)
+        return require_state(name, state, self.cells.states[name])
 
     def _factor(self, formula: Formula, probabilities: Tables) -> tuple[Group, np.ndarray]:
         if isinstance(formula, Probability):
@@ -127,15 +126,29 @@ class CountTables:
             return (_RESAMPLE, *axes), probabilities[formula].reshape(-1, *self._shape(axes))
         if isinstance(formula, Conditional):
             names, joint = self._factor(formula.joint, probabilities)
-            own, every = (
-                tuple(axis for axis, name in enumerate(names) if name in outcomes)
-                for outcomes in (formula.outcomes, formula.joint.outcomes)
-            )
+            own, every = _axes(names, formula.outcomes), _axes(names, formula.joint.outcomes)
             # Mass lost to gaps might all belong here, so this is what is known for certain.
             lost = np.maximum(1 - joint.sum(axis=every, keepdims=True) - 1e-14, 0.0)
             return names, joint / np.maximum(joint.sum(axis=own, keepdims=True) + lost, 1e-300)
         names = (_RESAMPLE, *self._present(formula.given + formula.outcomes))
         return names, contract([self._factor(f, probabilities) for f in formula.factors], names)
+
+    def _certain(self, formula: Formula, probabilities: Tables) -> tuple[Group, np.ndarray]:
+        """Sum from the last factor back, sending each gap's mass to its least favourable state."""
+        if not isinstance(formula, Sum):
+            return self._factor(formula, probabilities)
+        later: tuple[Group, np.ndarray] = (_RESAMPLE,), np.ones(1)
+        for factor in reversed(formula.factors):
+            own = self._certain(factor, probabilities)
+            summed = set(factor.outcomes) & set(formula.over)
+            names = without(own[0] + later[0], summed)
+            values = contract([own, later], names)
+            if summed == set(factor.outcomes):
+                lost = without(own[0], summed), np.maximum(1 - own[1].sum(_axes(own[0], summed)), 0)
+                least = without(later[0], summed), later[1].min(_axes(later[0], summed))
+                values = values + contract([lost, least], names)
+            later = names, values
+        return later
 
     def gaps(self, counts: Tables) -> list[tuple[Probability, int]]:
         """Some unseen conditions, each as a term and a row of its flattened table."""
@@ -177,6 +190,22 @@ def filled_probabilities(counts: Tables) -> Tables:
                 break
             filled[term] += unseen * normalised(table.sum(axis=pooled, keepdims=True), -1)
     return filled
+
+
+def with_prior(counts: Tables, rng: np.random.Generator) -> Tables:
+    """The counts with a random part of one more observation of each outcome: Jeffreys's prior.
+
+    Many outcomes share about two observations, so that they do not drown the data.
+    """
+    return {
+        term: table + rng.standard_gamma(min(0.5, 2 / table.shape[-1]), table.shape) * seen
+        for term, table in counts.items()
+        for seen in [table.any(axis=-1, keepdims=True)]
+    }
+
+
+def _axes(names: Group, chosen: Collection[Name]) -> tuple[int, ...]:
+    return tuple(axis for axis, name in enumerate(names) if name in chosen)
 
 
 def _bundles(terms: Sequence[Probability], named: Group) -> dict[Name, Group]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..distributions.information import entropy
 from ..distributions.linear_kernels import (
     Kernel,
     block,
@@ -17,16 +18,18 @@ from ..distributions.linear_kernels import (
     whitening,
 )
 from ..distributions.moments import MOST_UNITS, Moments
+from ..distributions.ranks import normal_scores, scores_of_ranks
 from ..distributions.sample import Column, Sample
 from ..queries import Estimate, Options
-from ..uncertainty.inference import infer
+from ..uncertainty.inference import LEVEL, infer
 from ..uncertainty.resampling import (
+    LONGEST_SHIFTED,
     bootstrap_weights,
     circular_shifts,
     in_batches,
     resample_count,
 )
-from ..variables import labels
+from ..variables import labels, require_state
 from .linear_model import Fits, LinearModel
 from .nulls import TOO_FEW_ROWS, can_shift, is_swamped, null_hypothesis
 from .plan import Plan
@@ -34,21 +37,16 @@ from .plan import Plan
 if TYPE_CHECKING:
     import pandas as pd
 
-
-def normal_scores(sample: Sample) -> Sample:
-    """The sample with each continuous column replaced by the normal quantiles of its ranks."""
-    from scipy.special import ndtri
-
-    def scored(column: Column) -> Column:
-        _, ranks = np.unique(column.values, return_inverse=True)
-        mass = np.bincount(ranks, sample.weights)
-        return replace(column, values=ndtri((mass.cumsum() - mass / 2) / sample.total)[ranks])
-
-    columns = {name: c if c.is_discrete else scored(c) for name, c in sample.columns.items()}
-    return replace(sample, columns=columns)
+_COARSE_RANKS = 10
+_FEW_VALUES = 12
 
 
-def estimate(plan: Plan, data: Sample | Moments, options: Options) -> Estimate:
+def estimate(
+    plan: Plan, data: Sample | Moments, options: Options, *, ranked: bool = False
+) -> Estimate:
+    """The linear estimate; with `ranked`, of the columns' normal scores."""
+    if ranked and isinstance(data, Sample):
+        data = normal_scores(data)
     sample = data if isinstance(data, Sample) else None
     n_units = 1 if options.n_resamples == 0 else MOST_UNITS
     flow = _LinearFlow(plan, Moments.of(data, n_units) if isinstance(data, Sample) else data)
@@ -56,14 +54,17 @@ def estimate(plan: Plan, data: Sample | Moments, options: Options) -> Estimate:
     found = Estimate(
         bits=raw,
         raw_bits=raw,
-        estimator="gaussian",
+        estimator="copula" if ranked else "gaussian",
         local_values=None if sample is None else partial(flow.local_values, sample),
     )
     if raw == np.inf:
         exact = f"{labels(plan.query.target)} is an exact linear function of the other columns."
         found = replace(found, notes=(exact,))
-    elif options.n_resamples != 0:
+    elif options.n_resamples != 0 and not data.is_distribution:
         found = _with_uncertainty(found, flow, sample, options)
+    if plan.query.fixed:
+        note = "A linear model gives the same answer at every fixed state."
+        found = replace(found, notes=(*found.notes, note))
     return found if sample is None else _within_ceiling(found, plan, sample)
 
 
@@ -92,9 +93,24 @@ class _LinearFlow:
         # The fit takes up its share of each unit's spread, however many rows the unit has.
         n_fitted = math.ceil(n_fitted * model.moments.sizes.sum() / model.moments.total)
         weights = bootstrap_weights(rng, count, model.moments.sizes, n_fitted)
-        source, target = self.kernels(model.fit(model.resampled(weights)))
+        return self._replicates_and_noise(model.fit(model.resampled(weights)))
+
+    def reranked(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """The same for new rows from the fitted Gaussian, seen only through their ranks."""
+        products = self.model.moments.products.sum(axis=0)
+        n_rows = round(products[0, 0])
+        variances, directions = np.linalg.eigh(products[1:, 1:] / n_rows)
+        rows = rng.standard_normal((count, len(variances), n_rows))
+        ranks = (directions * np.sqrt(np.maximum(variances, 0)) @ rows).argsort().argsort()
+        scores = scores_of_ranks(np.ones(n_rows))[ranks]
+        redrawn = np.tile(products, (count, 1, 1))
+        redrawn[:, 1:, 1:] = scores @ scores.mT / scores.var()
+        return self._replicates_and_noise(self.model.fit(dict.fromkeys(self.model.terms, redrawn)))
+
+    def _replicates_and_noise(self, fits: Fits) -> np.ndarray:
+        source, target = self.kernels(fits)
         slopes = target.slopes_on(self.sources)
-        errors = slopes - self.kernels(model.fits)[1].slopes_on(self.sources)
+        errors = slopes - self.kernels(self.model.fits)[1].slopes_on(self.sources)
         return signal_bits(source.covariance, np.stack([slopes, errors]), target.covariance)
 
     def rotated(self, rng: np.random.Generator, count: int) -> np.ndarray:
@@ -174,17 +190,32 @@ def _with_uncertainty(
         nulls.append(_finite(draws(flow.rotated)))
     if sample is not None and can_shift(plan, sample):
         nulls.append(_finite(flow.shifted(sample, circular_shifts(rng, count, sample.n_rows))))
-    inferred = infer(found.raw_bits, replicates, noise, nulls)
+    blur = 0.0
+    if found.estimator == "copula" and sample is not None and _ranks_are_coarse(flow, sample):
+        numbers = sample.n_rows * len(sample.columns)
+        ranked, rank_noise = _finite(in_batches(flow.reranked, count, numbers, rng, options.n_jobs))
+        nulls.append(rank_noise)
+        blur = max(found.raw_bits - float(np.quantile(ranked, LEVEL / 2)), 0.0)
+    inferred = infer(found.raw_bits, replicates, noise, nulls, replicates)
     method = None if plan.tested is None else "a linear model"
     return replace(
         found,
         bits=inferred.bits,
-        interval=(inferred.low, inferred.high),
+        # The fit is itself blurred by the ranks, so redrawing from it shows only part of the loss.
+        interval=(inferred.low, max(inferred.high, found.raw_bits + 3 * blur)),
         p_value=inferred.p_value,
         null=inferred.null,
         null_hypothesis=null_hypothesis(plan, sample, method),
         notes=(TOO_FEW_ROWS,) if is_swamped(found.raw_bits, inferred.null) else (),
     )
+
+
+def _ranks_are_coarse(flow: _LinearFlow, sample: Sample) -> bool:
+    """Whether some columns follow each other almost as closely as their ranks can show."""
+    if sample.weights is not None or any(c.is_discrete for c in sample.columns.values()):
+        return False
+    spread = np.linalg.eigvalsh(flow.model.moments.products.sum(axis=0)[1:, 1:])[0]
+    return bool(0 < spread < _COARSE_RANKS and sample.n_rows <= LONGEST_SHIFTED)
 
 
 def _finite(bits: np.ndarray) -> np.ndarray:
@@ -194,14 +225,29 @@ def _finite(bits: np.ndarray) -> np.ndarray:
 
 def _within_ceiling(found: Estimate, plan: Plan, sample: Sample) -> Estimate:
     """Cap the estimate at what discrete variables can hold, which a Gaussian fit can exceed."""
+    query = plan.query
+    for name, state in query.fixed.items():
+        if (states := sample.columns[name].states) is not None:
+            require_state(name, state, states)
+    # Unless something is imposed, the source keeps its observed distribution.
+    observed = {*query.source} if not query.causal or not query.condition else set()
     ceiling = min(
-        sum(math.log2(len(s)) if (s := sample.columns[name].states) else math.inf for name in group)
-        for group in (plan.query.source, plan.query.target)
+        sum(_capacity(sample.columns[name], sample.weights, name in observed) for name in group)
+        for group in (query.source, query.target)
     )
     if ceiling == math.inf:
         return found
     note = "A linear model treats discrete states as Gaussian, so the bits are approximate."
-    interval = found.interval and (min(found.interval[0], ceiling), min(found.interval[1], ceiling))
+    interval = found.interval and (min(found.interval[0], ceiling), found.interval[1])
     return replace(
         found, bits=min(found.bits, ceiling), interval=interval, notes=(*found.notes, note)
     )
+
+
+def _capacity(column: Column, weights: np.ndarray | None, as_observed: bool) -> float:
+    if not column.is_discrete and len(np.unique(column.values[:1000])) > _FEW_VALUES:
+        return math.inf
+    counts = np.bincount(np.unique(column.values, return_inverse=True)[1], weights)
+    if not column.is_discrete and (len(counts) > _FEW_VALUES or 3 * len(counts) > counts.sum()):
+        return math.inf
+    return float(entropy(counts / counts.sum())) if as_observed else math.log2(len(counts))

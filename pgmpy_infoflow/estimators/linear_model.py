@@ -52,7 +52,8 @@ class LinearModel:
         (products,) = self.products[term]
         last = tuple(name for name in imposed if name in term.given)
         wanted = [0, *self.positions(without(term.given, last) + last)]
-        if products[0, 0] < len(wanted) + len(self.positions(term.outcomes)) + 2:
+        needed = len(wanted) + len(self.positions(term.outcomes)) + 2
+        if products[0, 0] < needed and not self.moments.is_distribution:
             raise InfoFlowError(
                 f"{products[0, 0]:g} observations are too few to regress {labels(term.outcomes)} "
                 f"on {len(wanted) - 1} columns"

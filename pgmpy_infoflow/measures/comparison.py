@@ -64,6 +64,7 @@ def compare(
     summary = verdict(
         {measure: (rows[2 * n], rows[2 * n + 1]) for n, measure in enumerate(measures)},
         [(labels(as_group(a)), labels(as_group(b))) for a, b in ways],
+        labels(as_group(given)),
     )
     if message is not None:
         from .message import message_rows

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..distributions.counts import Cells, tally
 from ..distributions.information import log2, normalised
-from ..distributions.sample import Column, Sample
+from ..distributions.sample import Column, Sample, are_probabilities
 from ..errors import InfoFlowError
 from ..estimators import choice
 from ..estimators.count_effects import CountedEffect
@@ -21,7 +21,7 @@ from ..queries import Estimate, Options, Query
 from ..systems.observations import Observations
 from ..tasks import progress
 from ..uncertainty.inference import p_value
-from ..uncertainty.resampling import bootstrap_weights, in_batches, resample_count
+from ..uncertainty.resampling import in_batches, resample_count
 from ..variables import Group, Name, describe_states, label, labels, without
 from .rows import Row, shared_seed
 
@@ -62,7 +62,8 @@ def _check(observations: Observations, regime: int, name: Name, options: Options
     sample = rows(query.condition + query.target)
     switch = Column(np.asarray(sample.regime == regime, np.uint8), (False, True))
     sample = replace(sample, columns={**sample.columns, _EXPERIMENT: switch}, regime=None)
-    return choice.estimate(observations.estimator, Plan.observational(query), sample, options)
+    found = choice.estimate(observations.estimator, Plan.observational(query), sample, options)
+    return replace(found, n_samples=sample.total)
 
 
 def _against_prediction(
@@ -80,19 +81,20 @@ def _against_prediction(
     if not seen.any():
         raise InfoFlowError("the observed rows never show the states that the experiment set")
     totals = seen.sum(axis=-1)
-    n_observed = cells.counts[cells.regime == _OBSERVED].sum()
-
-    def softened(probabilities: np.ndarray) -> np.ndarray:
+    is_tested = options.n_resamples != 0 and not are_probabilities(cells.counts.sum())
+    rng, size = options.generator(), max(counted.tables.size, len(cells.counts))
+    expected = predicted
+    if is_tested:
         # An outcome that the observed rows never showed is rare, not impossible.
-        return normalised(probabilities + (1 / n_observed if n_observed > 1 else 0.0), -1)
+        expected = counted.plausible(rng, min(200, 1_000_000 // size + 1)).mean(axis=0)
 
     def divergence(counts: np.ndarray) -> np.ndarray:
-        surprise = log2(normalised(counts, -1)) - log2(softened(predicted))
+        surprise = log2(normalised(counts, -1)) - log2(expected)
         return (counts * surprise).sum(axis=(-2, -1)) / counts.sum(axis=(-2, -1))
 
     def by_chance(rng: np.random.Generator, count: int) -> np.ndarray:
-        possible = counted.on(bootstrap_weights(rng, count, cells.counts) * cells.counts)
-        return divergence(rng.multinomial(np.ceil(totals).astype(np.int64), softened(possible)))
+        n_rows = np.ceil(totals).astype(np.int64)
+        return divergence(rng.multinomial(n_rows, counted.plausible(rng, count)))
 
     raw = max(float(divergence(seen)), 0.0)
     worst = np.abs(normalised(seen, -1) - predicted) * np.sqrt(totals)[:, None]
@@ -105,9 +107,9 @@ def _against_prediction(
         f"is predicted as {predicted[setting, outcome]:.3f} and observed as "
         f"{seen[setting, outcome] / totals[setting]:.3f}."
     )
-    found = Estimate(bits=raw, raw_bits=raw, notes=(note,))
-    if options.n_resamples == 0 or n_observed <= 1:
+    n_samples = None if are_probabilities(cells.counts.sum()) else float(totals.sum())
+    found = Estimate(bits=raw, raw_bits=raw, n_samples=n_samples, notes=(note,))
+    if not is_tested:
         return found
-    size = max(counted.tables.size, len(cells.counts))
-    null = in_batches(by_chance, resample_count(options, 0), size, options.generator(), None)
+    null = in_batches(by_chance, resample_count(options, 0), size, rng, None)
     return replace(found, bits=max(raw - null.mean(), 0.0), p_value=p_value(raw, null), null=null)

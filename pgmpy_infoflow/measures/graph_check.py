@@ -65,10 +65,8 @@ def check_graph(
         implication=[text for _, text, _ in checks],
     )
     table = with_q_values(table)
-    failed = table["q_value"] <= LEVEL
-    if table["p_value"].isna().all() and n_resamples != 0:
-        # The rows are an exact distribution.
-        failed = table["bits"] > _ZERO_BITS
+    exact_failures = [row.is_exact and row.bits > _ZERO_BITS for _, _, row in checks]
+    failed = (table["q_value"] <= LEVEL) | np.array(exact_failures, bool)
     table.insert(len(table.columns) - 1, "contradicted", failed)
     table.attrs["summary"] = _summary(table) if n_resamples != 0 else "No test was run."
     return table

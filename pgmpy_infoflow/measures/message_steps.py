@@ -10,12 +10,12 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from ..distributions.ranks import normal_scores
 from ..distributions.sample import Column, Sample
 from ..errors import InfoFlowError
 from ..estimators.across_trials import step_estimate
 from ..estimators.alignment import aligned_steps
 from ..estimators.choice import LINEAR
-from ..estimators.gaussian import normal_scores
 from ..estimators.message_features import Variable
 from ..estimators.message_scores import Score, scores
 from ..limits import require_memory

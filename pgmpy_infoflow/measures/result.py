@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field, fields
+from functools import partial
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -93,6 +96,13 @@ class Result(Estimate):
         """The fields as values that `json.dumps` takes."""
         names = [item.name for item in fields(self) if item.name not in _BREAKDOWNS]
         return {name: jsonable(getattr(self, name)) for name in names}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the table by state, but not the rows that `local` would need."""
+        table = None
+        with suppress(InfoFlowError):
+            table = partial(copy, self.by_state())
+        return vars(self) | {"state_table": table, "local_values": None}
 
     def __float__(self) -> float:
         return self.bits

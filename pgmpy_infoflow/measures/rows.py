@@ -18,6 +18,7 @@ from ..systems.base import System
 from ..tasks import run_all
 from ..uncertainty.inference import LEVEL
 from ..uncertainty.multiple import q_values
+from ..uncertainty.resampling import USUAL_RESAMPLES
 from .result import sentence
 
 FIGURES = ["bits", "low", "high", "p_value"]
@@ -34,6 +35,8 @@ class Row:
     p_value: float = math.nan
     note: str = ""
     smallest_p: float = 0.0
+    estimator: str = ""
+    is_exact: bool = False
 
     @classmethod
     def of(cls, ask: Callable[[], Estimate]) -> Row:
@@ -45,8 +48,12 @@ class Row:
         low, high = ends or (math.nan, math.nan)
         # A zero that the graph assumes was not tested, and must not dilute the tests that were.
         p_value = math.nan if found.p_value is None or found.estimator == "graph" else found.p_value
-        smallest_p = 1 / (len(found.null) + 1) if np.ndim(found.null) else 0.0
-        return cls(found.bits, low, high, p_value, " ".join(map(sentence, found.notes)), smallest_p)
+        smallest_p = 0.0
+        if np.ndim(found.null) or found.estimator == "nonlinear":
+            smallest_p = 1 / ((USUAL_RESAMPLES if found.null is None else len(found.null)) + 1)
+        note = " ".join(map(sentence, found.notes))
+        is_exact = found.n_samples is None
+        return cls(found.bits, low, high, p_value, note, smallest_p, found.estimator, is_exact)
 
 
 def shared_seed(options: Options) -> Options:

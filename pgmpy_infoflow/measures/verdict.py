@@ -17,57 +17,65 @@ _NAMES = {
 }
 
 
-def verdict(rows: Mapping[str, tuple[Row, Row]], ways: Sequence[tuple[str, str]]) -> str:
+def verdict(
+    rows: Mapping[str, tuple[Row, Row]], ways: Sequence[tuple[str, str]], given: str
+) -> str:
     """`rows` holds each measure in the two directions that `ways` names."""
     flows = rows["information_flow"]
+    if any(_is_untested(row) for pair in rows.values() for row in pair):
+        return "No test was run, so chance may account for any of these values."
     rivals = [m for m in ("transfer_entropy", "granger") if m in rows] or ["mutual_information"]
+    others = "a shared cause or a reverse link"
+    if given:
+        others = f"a shared cause, a reverse link or a shared effect on {given}"
     clauses = [
-        _clause(*way, flows[side], {_NAMES[m]: rows[m][side] for m in rivals})
+        _clause(*way, flows[side], {_NAMES[m]: rows[m][side] for m in rivals}, others)
         for side, way in enumerate(ways)
     ]
     certain_zeros = [flow.bits == 0 and not flow.high > 0 for flow in flows]
     if "transfer_entropy" not in rows and any(certain_zeros):
         # Mutual information is the same both ways, so one direction says it all.
         clauses = [clauses[int(not certain_zeros[1])], "nothing can flow the other way"]
-    if all(map(_found, flows)) and flows[0].bits != flows[1].bits:
+    if all(map(_found, flows)) and abs(flows[0].bits - flows[1].bits) > _ZERO_BITS:
         side = int(flows[1].bits > flows[0].bits)
-        overlap = (
-            ", though the intervals overlap" if flows[side].low <= flows[1 - side].high else ""
-        )
+        overlap = ", though the intervals overlap" * (flows[side].low <= flows[1 - side].high)
         clauses.append("{} -> {} is the stronger flow".format(*ways[side]) + overlap)
     return "By these measures, " + "; ".join(clauses) + "."
 
 
+def _is_untested(row: Row) -> bool:
+    return 0 < row.bits < math.inf and not row.is_exact and math.isnan(row.high)
+
+
 def _found(row: Row) -> bool:
-    if math.isnan(row.p_value):
-        return row.bits > _ZERO_BITS
-    return row.p_value <= LEVEL
+    return row.bits > _ZERO_BITS if row.is_exact or row.bits == math.inf else row.p_value <= LEVEL
 
 
-def _clause(source: str, target: str, flow: Row, rivals: Mapping[str, Row]) -> str:
+def _clause(source: str, target: str, flow: Row, rivals: Mapping[str, Row], others: str) -> str:
     answered = {name: row for name, row in rivals.items() if not math.isnan(row.bits)}
     seeing = " and ".join(name for name, row in answered.items() if _found(row))
-    if math.isnan(flow.bits):
+    predicts = f"{source} predicts {target} ({seeing})"
+    if flow.estimator == "graph":
+        assumed = f"the graph assumes that {source} does not drive {target}"
+        return f"{predicts}, while {assumed}" if seeing else assumed
+    if not _found(flow) and math.isnan(flow.bits):
         if not seeing:
             return f"whether {source} drives {target} is left open"
-        return f"{source} predicts {target} ({seeing}), but whether it drives it is left open"
+        return f"{predicts}, but whether it drives it is left open"
     if not _found(flow):
         if not seeing:
             return f"nothing shows that {source} drives or predicts {target}"
-        return (
-            f"{source} predicts {target} ({seeing}) but shows no sign of driving it, which points "
-            "to a shared cause or a reverse link"
-        )
+        if flow.high >= min(row.bits for row in answered.values() if _found(row)):
+            return f"{predicts}, but the data are too few to tell whether it drives it"
+        return f"{predicts} but shows no sign of driving it, which points to {others}"
     if not answered:
         return f"{source} drives {target}"
     if not seeing:
-        return f"{source} drives {target}, which {' and '.join(answered)} cannot see"
+        return f"{source} drives {target}, unseen by {' and '.join(answered)}"
     name, rival = next(iter(answered.items()))
     if rival.bits < _MUCH_LESS * flow.bits and not rival.high >= flow.low:
-        hidden_by = (
-            "a shared cause" if name == _NAMES["mutual_information"] else "their shared past"
-        )
-        return f"{source} drives {target} much more than {name} shows, as {hidden_by} masks it"
+        mask = "a shared cause" if name == _NAMES["mutual_information"] else "their shared past"
+        return f"{source} drives {target} much more than {name} shows, as {mask} masks it"
     if flow.bits < _MUCH_LESS * rival.bits and not flow.high >= rival.low:
-        return f"{source} drives {target} much less than {name} suggests, as they also share causes"
+        return f"{source} drives {target} much less than {name} suggests, which points to {others}"
     return f"{source} drives {target} and predicts it too ({seeing})"

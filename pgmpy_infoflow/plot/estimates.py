@@ -107,7 +107,7 @@ def null(result: Any, *, ax: Any = None) -> Any:
             "this result has no null draws to plot: it is exact, its test is a formula, or "
             "n_resamples was 0. Use plot.estimate for it."
         )
-    draws = np.asarray(result.null, float)
+    draws = np.asarray(getattr(result, "null_bits", result.null), float)
     draws = draws[np.isfinite(draws)]
     ax = style.axes(ax, 6.4, 3.8)
     low, high = draws.min(), draws.max()

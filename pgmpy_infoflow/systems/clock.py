@@ -5,16 +5,20 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ..distributions.timeline import Timeline
+from ..distributions.timeline import Spacing, Timeline
 from ..errors import InfoFlowError
 
 _ONE_TRIAL = pd.Index([0])
 _JITTER = 0.4
 _LONGEST_HOLIDAY = 2
 _MOST_HOLIDAYS = 0.1
+_MOST_DAYS = 1_000_000
 
 
-def build_timeline(n_rows: int, time: pd.Series | None, trial: pd.Series | None) -> Timeline:
+def build_timeline(
+    n_rows: int, time: pd.Series | None, trial: pd.Series | None, spacing: Spacing | None = None
+) -> Timeline:
+    """`spacing` is the step of a longer table that holds these rows; otherwise it is inferred."""
     for role, values in (("time", time), ("trial", trial)):
         if values is not None and values.isna().any():
             row = values.index[values.isna().to_numpy().argmax()]
@@ -34,11 +38,14 @@ def build_timeline(n_rows: int, time: pd.Series | None, trial: pd.Series | None)
         order = np.lexsort((ticks, numbers))
         numbers, times = numbers[order], None if times is None else times[order]
     same_trial = np.diff(numbers) == 0
-    continues = same_trial if times is None else _next_steps(times, same_trial, trial is not None)
+    continues = same_trial
+    if times is not None and same_trial.any():
+        _require_no_repeats(times, same_trial, trial is not None)
+        continues, spacing = _next_steps(times, same_trial, spacing)
     starts, trial_starts = (
         np.r_[0, np.flatnonzero(~joined) + 1] for joined in (continues, same_trial)
     )
-    return Timeline(n_rows, starts, trial_starts, pd.Index(trials), order, times)
+    return Timeline(n_rows, starts, trial_starts, pd.Index(trials), order, times, spacing)
 
 
 def _as_times(time: pd.Series) -> pd.Index:
@@ -66,40 +73,65 @@ def _ticks(times: pd.Index) -> np.ndarray:
     return times.to_numpy(np.int64 if times.dtype.kind in "iu" else float)
 
 
-def _next_steps(times: pd.Index, same_trial: np.ndarray, has_trials: bool) -> np.ndarray:
-    """For each row after the first, whether it is one step after the row before it."""
-    steps = np.diff(_ticks(times))
-    repeated = same_trial & (steps == 0)
+def _require_no_repeats(times: pd.Index, same_trial: np.ndarray, has_trials: bool) -> None:
+    repeated = same_trial & (np.diff(_ticks(times)) == 0)
     if repeated.any():
         advice = "within one trial" if has_trials else "(if the rows are trials, name that column)"
         raise InfoFlowError(f"the time stamp {times[repeated.argmax()]} is repeated {advice}")
-    if not same_trial.any():
-        return same_trial
-    if isinstance(times, pd.DatetimeIndex):
-        steps = _calendar_steps(times, steps, same_trial)
-    within = steps[same_trial]
-    step, shortest = np.quantile(within, 0.25, method="lower"), within.min()
-    if shortest < (1 - _JITTER) * step:
-        row = int(np.flatnonzero(same_trial)[within.argmin()])
+
+
+def _next_steps(
+    times: pd.Index, same_trial: np.ndarray, spacing: Spacing | None
+) -> tuple[np.ndarray, Spacing]:
+    """For each row after the first, whether it is one step after the row before it."""
+    counts = _steps_by_unit(times, same_trial)
+    spacings = [
+        (unit, np.quantile(steps[same_trial], 0.25, method="lower"))
+        for unit, steps in counts.items()
+    ]
+    if spacing is not None and spacing[0] in counts:
+        spacings = [spacing]
+    # The unit that the stamps count is the one that leaves the fewest uneven steps.
+    spacing = max(spacings, key=lambda s: np.isclose(counts[s[0]][same_trial], s[1]).sum())
+    steps, step = counts[spacing[0]], spacing[1]
+    early = same_trial & (steps < (1 - _JITTER) * step)
+    if early.any():
+        row = int(early.argmax())
         raise InfoFlowError(
             f"the time stamps are not evenly spaced: {times[row]} to {times[row + 1]} is shorter "
             "than the usual step. Resample them, or leave out time to take the rows as steps."
         )
-    return same_trial & (steps <= (1 + _JITTER) * step)
+    return same_trial & (steps <= (1 + _JITTER) * step), spacing
 
 
-def _calendar_steps(
-    times: pd.DatetimeIndex, steps: np.ndarray, same_trial: np.ndarray
-) -> np.ndarray:
-    """The steps in months or in trading days, if that is what the dates count."""
-    days = times.tz_localize(None).to_numpy().astype("datetime64[D]")
-    day_steps = np.diff(days).astype(int)[same_trial]
+def _steps_by_unit(times: pd.Index, same_trial: np.ndarray) -> dict[str, np.ndarray]:
+    """The distance from each row to the next, in each unit that the stamps could count."""
+    counts = {"ticks": np.diff(_ticks(times))}
+    days = _days(times)
+    if days is None or (day_steps := np.diff(days).astype(int))[same_trial].min() < 1:
+        return counts
+    counts["days"] = day_steps
     months = np.diff(days.astype("datetime64[M]")).astype(int)
-    if day_steps.min() >= 28 and months[same_trial].min() >= 1:
-        return months
-    if day_steps.min() == 1 and np.is_busday(days).all():
+    if day_steps[same_trial].min() >= 28 and months[same_trial].min() >= 1:
+        counts["months"] = months
+    if day_steps[same_trial].min() == 1 and np.is_busday(days).all():
         trading = np.busday_count(days[:-1], days[1:])
         holidays = (trading > 1) & (trading <= 1 + _LONGEST_HOLIDAY)
         rare = holidays[same_trial].sum() <= max(_MOST_HOLIDAYS * same_trial.sum(), 1)
-        return np.where(holidays & rare, 1, trading)
-    return steps
+        counts["trading days"] = np.where(holidays & rare, 1, trading)
+    return counts
+
+
+def _days(times: pd.Index) -> np.ndarray | None:
+    """The stamps as calendar days, if they are dates or numbers such as 202401 and 20240131."""
+    if isinstance(times, pd.PeriodIndex):
+        times = times.to_timestamp()
+    elif times.dtype.kind in "iu":
+        digits = {len(str(end)) for end in (times.min(), times.max())}
+        if digits not in ({6}, {8}) or len(times) > _MOST_DAYS:
+            return None
+        numbers = times * 100 + 1 if digits == {6} else times
+        times = pd.to_datetime(numbers.astype(str), format="%Y%m%d", errors="coerce")
+    if not isinstance(times, pd.DatetimeIndex) or times.hasnans:
+        return None
+    return times.tz_localize(None).to_numpy().astype("datetime64[D]")

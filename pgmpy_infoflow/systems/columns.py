@@ -11,7 +11,7 @@ import pandas as pd
 from pandas.api import types
 
 from ..distributions.counts import tally
-from ..distributions.sample import Column
+from ..distributions.sample import Column, are_probabilities
 from ..errors import InfoFlowError, TooLargeError
 from ..variables import Name, label
 
@@ -45,7 +45,8 @@ def _are_few(column: Column, most: float, n_observations: float) -> bool:
     states: Any = column.states
     if all(float(state).is_integer() for state in states):
         return len(states) <= most
-    return len(states) <= FEW_VALUES and not 1.05 <= n_observations < 3 * len(states)
+    are_repeated = are_probabilities(n_observations) or n_observations >= 3 * len(states)
+    return len(states) <= FEW_VALUES and are_repeated
 
 
 def is_numeric(name: Name, values: pd.Series) -> bool:

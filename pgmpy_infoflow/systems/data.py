@@ -18,23 +18,29 @@ from ..estimators import choice
 from ..estimators.plan import Plan
 from ..estimators.planning import acting_query, flow_plans, with_regimes
 from ..estimators.ranges import over_orientations
+from ..estimators.slow_causes import allowing_for_slow_causes
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.identification import require_measured
 from ..graphs.orientation import orientations
 from ..queries import Estimate, Options, Query
+from ..uncertainty.inference import LEVEL
 from ..variables import Group, Name, label, without
 from .base import System
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The complete rows of some columns. `index` labels them, if they are still rows."""
+    """The complete rows of some columns.
+
+    While they are still rows, `index` labels them and `places` gives each one's trial and step.
+    """
 
     data: Sample | Moments
     n_dropped: float
     treatments: Mapping[Name, str]
     index: Callable[[], pd.Index] | None = None
     notes: tuple[str, ...] = ()
+    places: Callable[[], tuple[np.ndarray, np.ndarray]] | None = None
 
 
 class DataSystem(System):
@@ -102,8 +108,8 @@ class DataSystem(System):
             if not found.unsupported or found.estimator != "counting":
                 break
         if answers:
-            return min(answers, key=lambda answer: answer.unsupported)
-        raise min(refusals, key=lambda refusal: getattr(refusal, "unsupported", 2.0))
+            return min(answers, key=_uncertainty)
+        raise min(refusals, key=_uncertainty)
 
     def _counts(self, plan: Plan) -> bool:
         return choice.counts(self.estimator, self.select(plan.variables).data)
@@ -115,7 +121,11 @@ class DataSystem(System):
         if len(set(plan.regimes.values())) == 1:
             data, plan = replace(data, regime=None), replace(plan, regimes={})
         found = choice.estimate(self.estimator, plan, data, options)
-        is_distribution = isinstance(data, Sample) and data.is_distribution
+        is_found = found.p_value is not None and found.p_value <= LEVEL
+        # Lagged mutual information is plain association, of which slow causes are a real part.
+        if is_found and plan.strata and selection.places and isinstance(data, Sample):
+            found = allowing_for_slow_causes(found, plan, data, *selection.places())
+        is_distribution = data.is_distribution
         if is_distribution:
             notes += ("The weights are probabilities, so there is no sampling error to report.",)
         local = found.local_values
@@ -172,6 +182,12 @@ class DataSystem(System):
         usable = next(iter(self._observational(edge).regimes.values()), None)
         data = replace(self.select(edge.variables, usable).data, regime=None)
         return choice.causal_strength(self.estimator, edge, data, options)
+
+
+def _uncertainty(outcome: Estimate | InfoFlowError) -> tuple[float, float]:
+    """How much gaps leave open, for choosing among formulas."""
+    low, high = getattr(outcome, "bounds", None) or (0.0, np.inf)
+    return round(getattr(outcome, "unsupported", np.inf), 9), high - low
 
 
 def _tidy(count: float) -> float:

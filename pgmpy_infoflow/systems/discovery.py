@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ..distributions.ranks import normal_scores
 from ..distributions.sample import Sample
 from ..errors import InfoFlowError, TooLargeError
-from ..estimators.gaussian import normal_scores
 from ..graphs.causal_graph import CausalGraph
 from .observations import Observations
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..distributions.sample import Column, Sample
-from ..distributions.timeline import lagged
+from ..distributions.timeline import Spacing, lagged
 from ..estimators.pair_counts import all_transfers
 from ..uncertainty.resampling import block_starts
 from ..variables import Group, Name
@@ -17,15 +17,26 @@ from .clock import build_timeline
 from .data import Selection
 from .frame import TypedFrame, Typing
 
+_GLANCE = 5_000
+
 
 class LaggedRows:
     def __init__(
-        self, data: pd.DataFrame, typing: Typing, time: Name | None, trial: Name | None
+        self,
+        data: pd.DataFrame,
+        typing: Typing,
+        time: Name | None,
+        trial: Name | None,
+        spacing: Spacing | None = None,
     ) -> None:
         times = None if time is None else data[time]
-        if time is None and isinstance(data.index, (pd.DatetimeIndex, pd.PeriodIndex)):
+        if time is None and isinstance(
+            data.index, (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
+        ):
             times = data.index.to_series(name=data.index.name or "time")
-        self.timeline = build_timeline(len(data), times, None if trial is None else data[trial])
+        self.timeline = build_timeline(
+            len(data), times, None if trial is None else data[trial], spacing
+        )
         self.frame = TypedFrame(data, typing, order=self.timeline.order)
         self._is_linear = typing.estimator in ("gaussian", "copula")
 
@@ -46,7 +57,8 @@ class LaggedRows:
         trial_starts = self.timeline.trial_starts
         if not isinstance(rows, slice):
             trial_starts = np.unique(np.searchsorted(rows, trial_starts))
-        blocks = block_starts(sample.n_rows, trial_starts[trial_starts < sample.n_rows])
+        memory = max(map(_memory, series.values()))
+        blocks = block_starts(sample.n_rows, trial_starts[trial_starts < sample.n_rows], memory)
         lengths = np.diff(self.timeline.starts, append=self.timeline.n_rows)
         n_holes = len(lengths) - len(self.timeline.trial_starts)
         return Selection(
@@ -55,7 +67,12 @@ class LaggedRows:
             {name: column.treatment for name, column in series.items()},
             lambda: self._index()[rows],
             (f"The time column has {n_holes:,} holes, which no lag crosses.",) if n_holes else (),
+            lambda: self._places(rows),
         )
+
+    def _places(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        trials = self.timeline.trial_numbers()[rows]
+        return trials, np.arange(self.timeline.n_rows)[rows] - self.timeline.trial_starts[trials]
 
     def _index(self) -> pd.Index:
         order = self.timeline.order
@@ -67,6 +84,17 @@ class LaggedRows:
             return None
         rows = self.timeline.usable(lags)
         return all_transfers(columns, [lagged(rows, lag) for lag in range(lags + 1)])
+
+
+def _memory(column: Column) -> float:
+    """About how many steps one independent value is worth, judged from the start of the series."""
+    values = column.values[:_GLANCE].astype(float)
+    if column.missing is not None:
+        values = values[~column.missing[:_GLANCE]]
+    if len(values) < 2 or values.min() == values.max():
+        return 1.0
+    changes, values = np.diff(values), values - values.mean()
+    return 4 * float(values @ values / (changes @ changes)) - 1
 
 
 def _with_scale(column: Column) -> Column:

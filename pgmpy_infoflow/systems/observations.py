@@ -71,9 +71,8 @@ class Observations(DataSystem):
         self._regime_positions = regime_positions
         self._check_columns()
         self._open()
-        if any(
-            _COUNT_NAME.fullmatch(str(name)) for name in without(data.columns, self.graph.parents)
-        ):
+        spare = without(data.columns, self.graph.parents)
+        if any(_COUNT_NAME.fullmatch(str(n)) and data[n].dtype.kind in "iu" for n in spare):
             self.require_single_rows()
 
     def _check_columns(self) -> None:

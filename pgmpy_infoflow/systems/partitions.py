@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,6 +14,7 @@ import pandas as pd
 from ..distributions.counts import Cells
 from ..distributions.moments import MOST_UNITS, Design, Moments
 from ..distributions.sample import Sample
+from ..distributions.timeline import Spacing
 from ..errors import InfoFlowError, TooLargeError
 from ..tasks import bar_options
 from ..uncertainty.resampling import MOST_BLOCKS
@@ -78,12 +79,23 @@ class PartitionedSeries:
             joined.append(_delayed(_joined)(carried, part))
             carried = joined[-1].tail(depth)
         select = partial(
-            _select_lags, self._roles, nodes, depth, math.ceil(MOST_BLOCKS / len(parts))
+            _select_lags,
+            self._roles,
+            self._spacing,
+            nodes,
+            depth,
+            math.ceil(MOST_BLOCKS / len(parts)),
         )
         selection = _reduce(joined, select, self._typing, columns, self._data.dtypes)
         return replace(
             selection, treatments={columns[n]: how for n, how in selection.treatments.items()}
         )
+
+    @cached_property
+    def _spacing(self) -> Spacing | None:
+        """The step of the first partition, which then holds for all."""
+        first = self._data[list(without(self._roles, [None]))].partitions[0].compute()
+        return LaggedRows(first, Typing(), *self._roles).timeline.spacing if len(first) else None
 
     def all_transfers(self, names: Group, lags: int) -> None:
         return None
@@ -141,7 +153,13 @@ def _select_rows(
 
 
 def _select_lags(
-    roles: Any, nodes: Group, depth: int, n_blocks: int, part: pd.DataFrame, typing: Typing
+    roles: Any,
+    spacing: Spacing | None,
+    nodes: Group,
+    depth: int,
+    n_blocks: int,
+    part: pd.DataFrame,
+    typing: Typing,
 ) -> Selection:
     time, trial = roles
     in_order = True
@@ -149,7 +167,7 @@ def _select_lags(
         numbers = pd.factorize(part[trial])[0]
         part, in_order = part.copy(deep=False), bool((np.diff(numbers) >= 0).all())
         part[trial] = np.where(numbers < 0, np.nan, numbers)
-    rows = LaggedRows(part, typing, time, trial)
+    rows = LaggedRows(part, typing, time, trial, spacing)
     if not in_order or rows.timeline.order is not None:
         raise InfoFlowError("a Dask DataFrame of series must be in order of trial and time")
     selection = rows.select(nodes, depth)
@@ -163,6 +181,12 @@ def _reduce(
 ) -> Selection:
     """One selection for all partitions. `columns` maps each variable to its column."""
     if typing.estimator == "gaussian":
+        for column in columns.values():
+            if dtypes[column].kind not in "biuf":
+                raise InfoFlowError(
+                    f"{label(column)} holds labels, and a streamed linear model needs numbers. "
+                    "Make indicator columns of it, or read the rows into memory."
+                )
         return _reduce_to_moments(parts, select, columns)
     found = _compute([_delayed(partial(_count, select))(part) for part in parts])
     tables = [table for table, _ in found if len(table)]

@@ -204,6 +204,18 @@ class TimeSeries(DataSystem, TimedSystem):
             return None
         return self._rows.all_transfers(self._series, self.lags)
 
+    def to_var(self) -> Any:
+        """statsmodels' fitted `VAR` of these series, for forecasts and impulse responses.
+
+        statsmodels would splice across a break, so the series must be one complete run.
+        """
+        from statsmodels.tsa.api import VAR
+
+        table = pd.DataFrame({label(name): self.numbers(name) for name in self._series}).dropna()
+        if len(self.timeline.starts) > 1 or table.empty or len(table) != np.ptp(table.index) + 1:
+            raise InfoFlowError("statsmodels' VAR needs one run with no holes or missing values")
+        return VAR(table.reset_index(drop=True)).fit(self.lags)
+
     def retyped(self, typing: Typing, lags: int | None = None) -> TimeSeries:
         """The same series with their columns treated another way, or with other lags."""
         options: Any = {"time": self.time, "trial": self.trial, **vars(typing)}

@@ -39,7 +39,11 @@ def p_value(observed: float, null: np.ndarray) -> float:
 
 
 def infer(
-    raw: float, replicates: np.ndarray, noise: np.ndarray, nulls: Sequence[np.ndarray]
+    raw: float,
+    replicates: np.ndarray,
+    noise: np.ndarray,
+    nulls: Sequence[np.ndarray],
+    plausible: np.ndarray,
 ) -> Inference:
     """Correct, bound and test a plug-in estimate.
 
@@ -54,6 +58,9 @@ def infer(
     nulls
         Draws of the estimate when there is no information. The estimate has to stand out from
         each set of draws.
+    plausible
+        Draws of the truth given the data, such as `replicates`. Where the estimate's spread changes
+        fast with the truth, as near a ceiling or with rare states, their percentiles reach further.
     """
     p = max(p_value(raw, draws) for draws in nulls)
     null = max(nulls, key=lambda draws: float(np.quantile(draws, 1 - LEVEL)))
@@ -64,8 +71,12 @@ def infer(
 
     linear = _linear_term(raw, replicates, noise)
     spread = float(linear.std() / 2 + math.sqrt(max(noise.std(), null.std())))
+    lowest, highest = map(float, np.quantile(plausible, [LEVEL / 2, 1 - LEVEL / 2]))
+    # Those draws carry the bias twice: once from the data and once from resampling them.
+    lowest *= bits / max(raw + bootstrap_bias, bits, _ROUNDING)
+    highest -= raw + bootstrap_bias - bits
     if spread < _ROUNDING:
-        return Inference(bits, bits, raw, p, null)
+        return Inference(bits, min(lowest, bits), max(highest, raw), p, null)
     roots = np.linspace(
         max(math.sqrt(bits) - _GRID_STANDARD_ERRORS * spread, 0.0),
         math.sqrt(max(raw, 0.0)) + _GRID_STANDARD_ERRORS * spread,
@@ -93,7 +104,7 @@ def infer(
     high = truth_at(max(raw, median), LEVEL / 2)
     tail = LEVEL * (1 - np.minimum(truths / shortest, 1.0) / 2)
     low = truth_at(raw, 1 - tail) if p <= LEVEL else 0.0
-    return Inference(bits, min(low, bits), max(high, bits), p, null)
+    return Inference(bits, min(low, lowest, bits), max(high, highest, bits), p, null)
 
 
 def _linear_term(raw: float, replicates: np.ndarray, noise: np.ndarray) -> np.ndarray:

@@ -14,6 +14,8 @@ from ..tasks import run_all
 # Up to this length a series' null comes from circular shifts; past it, from its blocks.
 LONGEST_SHIFTED = 50_000
 MOST_BLOCKS = 200
+USUAL_RESAMPLES = 999
+_FEWEST_BLOCKS = 10
 _ENOUGH_TRIALS = 20
 _BATCH_NUMBERS = 1_000_000
 _CHEAP_DRAW = 5_000
@@ -24,7 +26,7 @@ Draw = Callable[[np.random.Generator, int], np.ndarray]
 def resample_count(options: Options, numbers_per_draw: float) -> int:
     if options.n_resamples is not None:
         return int(options.n_resamples)
-    return 999 if numbers_per_draw <= _CHEAP_DRAW else 199
+    return USUAL_RESAMPLES if numbers_per_draw <= _CHEAP_DRAW else 199
 
 
 def in_batches(
@@ -80,12 +82,13 @@ def circular_shifts(rng: np.random.Generator, count: int, n_rows: int) -> np.nda
     return margin + rng.choice(choices, min(count, choices), replace=False)
 
 
-def block_starts(n_rows: int, trial_starts: np.ndarray) -> np.ndarray:
+def block_starts(n_rows: int, trial_starts: np.ndarray, memory: float) -> np.ndarray:
     """The first rows of stretches that are long enough to be nearly independent.
 
-    They are whole trials if there are enough of those.
+    They are whole trials if there are enough of those. `memory` is the series' in steps.
     """
     if len(trial_starts) >= _ENOUGH_TRIALS:
         return trial_starts[:: math.ceil(len(trial_starts) / MOST_BLOCKS)]
-    n_blocks = min(math.ceil(2 * math.sqrt(n_rows)), MOST_BLOCKS, n_rows)
+    outlasting = max(int(n_rows / max(2 * memory, 1)), _FEWEST_BLOCKS)
+    n_blocks = min(math.ceil(2 * math.sqrt(n_rows)), outlasting, MOST_BLOCKS, n_rows)
     return np.arange(n_blocks) * n_rows // n_blocks

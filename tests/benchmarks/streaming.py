@@ -62,7 +62,8 @@ def main():
             in_memory = pif.information_flow(rows, "X", "Y", n_resamples=0).raw_bits
             difference = abs(json.loads(answer)["raw_bits"] - in_memory)
             print(
-                f"| {estimator} | {seconds:.1f} s | {int(kilobytes) / 1e3:.0f} MB | {difference:.0e} bits |"
+                f"| {estimator} | {seconds:.1f} s | {int(kilobytes) / 1e3:.0f} MB "
+                f"| {difference:.0e} bits |"
             )
 
 

@@ -43,6 +43,27 @@ def designs(link):
     }
 
 
+def binary(x_given_z, y_given_z_and_x):
+    model = DiscreteBayesianNetwork([("Z", "X"), ("Z", "Y"), ("X", "Y")])
+    for node, ones, parents in [
+        ("Z", 0.5, []),
+        ("X", x_given_z, ["Z"]),
+        ("Y", y_given_z_and_x, ["Z", "X"]),
+    ]:
+        ones = np.ravel(ones)
+        model.add_cpds(TabularCPD(node, 2, [1 - ones, ones], parents, [2] * len(parents)))
+    return model
+
+
+def hard_designs():
+    return {
+        "zero": (binary([0.3, 0.7], [[0.2, 0.2], [0.6, 0.6]]), 1_000),
+        "strong confounding": (binary([0.05, 0.95], [[0.05, 0.6], [0.4, 0.95]]), 200),
+        "rare outcome": (binary([0.5, 0.5], [[0.001, 0.03]] * 2), 200),
+        "effects that cancel": (binary([0.1, 0.9], [[0.02, 0.5], [0.5, 0.02]]), 1_000),
+    }
+
+
 def sampled(model, rows, n_rows, rng):
     counts = rows.assign(weight=rng.multinomial(n_rows, rows["weight"]))
     return pif.Observations(counts, model, weights="weight")
@@ -70,3 +91,7 @@ def cases():
         for n_rows in (200, 10_000):
             estimate = partial(information, model, weighted_rows(model), n_rows)
             yield Case("counting", f"mutual information, {strength}", n_rows, truth, estimate, 2000)
+    for name, (model, n_rows) in hard_designs().items():
+        truth = max(brute_flow(model, ["X"], ["Y"]), 0.0)
+        estimate = partial(flow, model, weighted_rows(model), [], n_rows)
+        yield Case("counting", f"binary, {name}", n_rows, truth, estimate, 2000)

@@ -42,6 +42,15 @@ def driven(n_rows, rng):
     return pd.DataFrame({"X": x[1:], "Y": y})[100:]
 
 
+def walks(n_rows, rng):
+    return pd.DataFrame(rng.standard_normal((n_rows, 2)).cumsum(axis=0), columns=["X", "Y"])
+
+
+def trending(n_rows, rng):
+    values = rng.standard_normal((n_rows, 2)) + np.linspace(0, 5, n_rows)[:, None]
+    return pd.DataFrame(values, columns=["X", "Y"])
+
+
 def measured(measure, estimator, simulate, n_rows, rng):
     return measure(pif.TimeSeries(simulate(n_rows, rng), estimator=estimator), "X", "Y", rng=rng)
 
@@ -53,6 +62,8 @@ def cases():
             ("counting", "too few lags", slow_signs, (500, 5_000, 100_000)),
             ("gaussian", "coupling the other way", reverse, (500,)),
             ("gaussian", "too few lags", slow, (500, 5_000)),
+            ("gaussian", "random walks", walks, (500,)),
+            ("gaussian", "shared trend", trending, (500,)),
         ]:
             for n_rows in sizes:
                 option = "auto" if estimator == "counting" else estimator

@@ -96,6 +96,7 @@ def test_semicolons_decimal_commas_and_a_missing_code(answer):
 
 def test_contrast_reaches_visual_cortex_after_the_stimulus(answer):
     rows = answer(
-        "message mouse_area_spike_counts.csv --trial trial --time bin --message contrast_right --signal VISp"
+        "message mouse_area_spike_counts.csv --trial trial --time bin "
+        "--message contrast_right --signal VISp"
     )
     assert min(row["bin"] for row in rows if row["significant"]) in (5, 6, 7)

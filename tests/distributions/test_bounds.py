@@ -22,7 +22,9 @@ def test_bounds_are_the_extremes_over_all_fills():
         def bits(fill, source=source, known=known, missing=missing):
             return channel_bits(source, known + missing[:, None] * fill)
 
-        share, low, high = bounds.gap_bounds(Channels(np.ones(1), source[None], known[None]))
+        share, low, high = bounds.gap_bounds(
+            Channels(np.ones(1), source[None], known[None]), known[None]
+        )
         lowest = minimize(
             lambda fill: bits(fill.reshape(3, 3)),
             np.full(9, 1 / 3),
@@ -41,7 +43,7 @@ def test_the_outer_bound_for_large_tables_holds_the_maximum(monkeypatch):
     for rng in np.random.default_rng(1).spawn(30):
         source, known, _ = gappy_channel(rng)
         channels = Channels(np.ones(1), source[None], known[None])
-        exact = bounds.gap_bounds(channels)[2]
+        exact = bounds.gap_bounds(channels, known[None])[2]
         with monkeypatch.context() as patch:
             patch.setattr(bounds, "_MOST_CORNER_CELLS", 0)
-            assert exact - 1e-12 <= bounds.gap_bounds(channels)[2] <= np.log2(3)
+            assert exact - 1e-12 <= bounds.gap_bounds(channels, known[None])[2] <= np.log2(3)

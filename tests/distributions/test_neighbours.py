@@ -7,7 +7,6 @@ from pgmpy_infoflow import InfoFlowError
 from pgmpy_infoflow.distributions.neighbours import (
     coordinates,
     local_information,
-    permuted_information,
 )
 from pgmpy_infoflow.distributions.sample import Column
 
@@ -87,17 +86,6 @@ def test_a_row_alone_in_its_state_says_nothing():
     a, b = np.random.default_rng(5).normal(size=(2, 50))
     codes = np.r_[1, np.zeros(49)]
     assert local_information(points(a), points(b), points(states(codes)))[0] == 0
-
-
-@pytest.mark.parametrize("n_rows", [30, 300, 800])
-@pytest.mark.parametrize("conditional", [False, True])
-def test_permutations_match_single_estimates(n_rows, conditional):
-    rng = np.random.default_rng(6)
-    z, b, a = rng.normal(size=(3, n_rows)).cumsum(axis=0)
-    a, b, z = points(states((a > 0) + (a > 3) * 1)), points(b), points(z) if conditional else None
-    orders = np.array([np.arange(n_rows), *(rng.permutation(n_rows) for _ in range(3))])
-    expected = [local_information(a[order], b, z).mean() for order in orders]
-    np.testing.assert_allclose(permuted_information(a, b, z, orders), expected, atol=1e-12)
 
 
 def test_a_window_wider_than_the_series_is_refused():

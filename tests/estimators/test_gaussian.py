@@ -113,3 +113,17 @@ def test_long_tables_are_summed_in_pieces(monkeypatch, serial):
     pieces = pif.information_flow(system(data, estimator="gaussian"), "X", "Y")
     assert pieces.raw_bits == pytest.approx(whole.raw_bits, abs=1e-12)
     assert np.ptp(pieces.interval) == pytest.approx(np.ptp(whole.interval), rel=0.2)
+
+
+def test_a_two_valued_source_carries_no_more_than_its_entropy():
+    x, noise = np.arange(2000) % 10 == 0, np.random.default_rng(7).standard_normal(2000)
+    result = linear_flow(pd.DataFrame({"X": x.astype(int), "Y": 9 * x + noise}), [("X", "Y")])
+    assert result.bits == pytest.approx(0.468996, abs=1e-6)
+
+
+def test_the_copula_interval_allows_for_coarse_ranks():
+    x, noise = np.random.default_rng(8).standard_normal((2, 200))
+    low, high = linear_flow(
+        pd.DataFrame({"X": x, "Y": x + 0.03 * noise}), [("X", "Y")], "copula"
+    ).interval
+    assert low < np.log2(1 + 0.03**-2) / 2 < high

@@ -182,3 +182,31 @@ class TestCheckGraph:
         rows["regime"] = np.where(is_set, "X", "")
         wrong = pif.Observations(rows, [("X", "Y")], regime="regime", estimator="gaussian")
         assert pif.check_graph(wrong)["contradicted"].tolist() == [True]
+
+
+@pytest.mark.parametrize(
+    ("graph", "options", "said"),
+    [
+        ("X -> Y", {"n_resamples": 0}, "No test was run"),
+        ("X; Y -> W", {}, "the graph assumes that X does not drive Y"),
+        ("W -- X; W -> Y; X -> Y", {}, "X drives Y"),
+    ],
+)
+def test_the_summary_claims_only_what_was_shown(graph, options, said):
+    model = designs(0.6)["adjustment"][0]
+    rows = sampled(model, weighted_rows(model), 2000, np.random.default_rng(0)).data
+    observations = pif.Observations(
+        rows.rename(columns={"Z": "W"}), pif.read_graph(graph), weights="weight"
+    )
+    assert said in pif.compare(observations, "X", "Y", **options).attrs["summary"]
+
+
+def test_a_condition_with_few_observed_rows_does_not_contradict_a_true_graph():
+    alarms = []
+    for rng in np.random.default_rng(0).spawn(60):
+        x = rng.random(700) < np.repeat([0.03, 0.5], [200, 500])
+        rows = pd.DataFrame({"X": x, "Y": rng.random(700) < 0.1 + 0.7 * x})
+        rows["regime"] = np.repeat(["", "X"], [200, 500])
+        table = pif.check_graph(pif.Observations(rows, [("X", "Y")], regime="regime"), rng=rng)
+        alarms.append(table["contradicted"].any())
+    assert np.mean(alarms) <= 0.12

@@ -309,3 +309,44 @@ def test_workers_do_not_change_the_numbers():
         for n_jobs in (None, 2)
     )
     assert one == two
+
+
+@pytest.mark.parametrize(("response", "most"), [((0.2, 0.2), 0.0), ((0.2, 0.3), 0.01)])
+def test_a_gap_in_a_mediator_matters_only_as_much_as_the_mediator(response, most):
+    w, m, y = np.indices((2, 2, 2)).reshape(3, -1)
+    chance = np.array(response)[m]
+    weight = np.where(m == w, 0.8, 0.2) * np.where(y, chance, 1 - chance) / 2
+    rows = pd.DataFrame({"W": w, "X": w, "S": w, "M": m, "Y": y, "weight": weight})
+    graph = [("W", "X"), ("W", "S"), ("X", "M"), ("S", "M"), ("M", "Y")]
+    observations = pif.Observations(rows, graph, weights="weight")
+    result = pif.information_flow(observations, "X", "Y", do="S", max_unsupported=1)
+    assert result.bounds[1] <= most + 1e-9
+    assert result.unsupported == pytest.approx(0.5 if most else 0)
+
+
+def test_the_fill_of_a_gap_cannot_make_a_flow_significant():
+    """M = 2 occurs only with X = 1, and Y ignores M, but a hidden cause ties Y to X."""
+    x, m, y = np.indices((2, 3, 2)).reshape(3, -1)
+    mediator = np.array([[0.8, 0.2, 0], [0.2, 0.65, 0.15]])[x, m]
+    rows = pd.DataFrame({"X": x, "M": m, "Y": y})
+    rows["n"] = np.rint(50_000 * mediator * np.where(x == y, 0.9, 0.1))
+    graph = ADMG([("X", "M"), ("M", "Y")], [("X", "Y")])
+    result = pif.information_flow(pif.Observations(rows, graph, weights="n"), "X", "Y")
+    assert result.unsupported > 0
+    assert (result.interval[0], result.p_value > 0.05) == (0, True)
+
+
+def test_a_column_that_never_varies_leaves_room_for_a_rare_state():
+    rows = pd.DataFrame({"X": [0, 1] * 15, "Y": 0})
+    result = pif.information_flow(pif.Observations(rows, [("X", "Y")]), "X", "Y")
+    assert result.bits == 0
+    assert result.interval[1] == pytest.approx(stats.entropy([0.1, 0.9], base=2), abs=0.01)
+
+
+def test_a_result_can_be_pickled(patients):
+    result = pif.information_flow(
+        pif.Observations(patients, STONES), "treatment", "outcome", do="size"
+    )
+    copy = pickle.loads(pickle.dumps(result))
+    assert copy == result
+    assert copy.by_state().equals(result.by_state())

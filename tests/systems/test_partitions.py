@@ -84,3 +84,17 @@ def test_two_workers_match_one_process():
             table = pif.pairwise(alone, n_jobs=2)
     assert flow == pif.information_flow(alone, "X", "Y")
     pd.testing.assert_frame_equal(table, pif.pairwise(alone))
+
+
+def test_the_time_step_is_the_same_in_every_partition():
+    data = copying(900).assign(t=np.r_[np.arange(700), 700 + 2 * np.arange(200)])
+    in_memory, partitioned = both(
+        lambda d: pif.transfer_entropy(pif.TimeSeries(d, time="t"), "X", "Y"), data
+    )
+    assert partitioned.n_samples == in_memory.n_samples == 700
+
+
+def test_labels_are_not_streamed_as_numbers():
+    labelled = dd.from_pandas(MEASURED.assign(Z=pd.Categorical(np.arange(6000) % 3)), npartitions=3)
+    with pytest.raises(pif.InfoFlowError, match="Z holds labels"):
+        pif.information_flow(pif.Observations(labelled, GRAPH, estimator="gaussian"), "X", "Y")

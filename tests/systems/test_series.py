@@ -208,3 +208,52 @@ def test_rule_54():
         pif.TimeSeries.from_arrays(neighbours), "left", "centre", do="right"
     )
     assert flow.bits == pytest.approx(0.524, abs=0.003)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.date_range("2020-01-01", periods=100, freq="42D"),
+        pd.period_range("2001-01", periods=100, freq="M").strftime("%Y%m").astype(int),
+        pd.date_range("2020-01-01", periods=100).strftime("%Y%m%d").astype(int),
+        pd.bdate_range("2020-01-01", periods=100).to_period("D"),
+        np.arange(200_001, 200_101),
+    ],
+    ids=["six weeks", "YYYYMM", "YYYYMMDD", "weekday periods", "counter"],
+)
+def test_other_even_stamps_have_no_holes(times):
+    assert transfer(copying(100).assign(t=times), time="t").n_samples == 99
+
+
+def test_an_index_of_durations_is_the_time():
+    data = copying(300).set_index(pd.to_timedelta(range(300), "s"))
+    assert transfer(data.sample(frac=1, random_state=0)).bits == transfer(data).bits
+
+
+@pytest.mark.parametrize("link", [0, 0.5])
+@pytest.mark.parametrize("cause", ["trend", "offsets", "time course"])
+def test_a_slow_shared_cause_is_not_taken_for_a_flow(cause, link):
+    results = []
+    for rng in np.random.default_rng(0).spawn(30):
+        shared = {
+            "trend": np.linspace(0, 5, 900)[None],
+            "offsets": 2 * rng.standard_normal((6, 1)) * np.ones(150),
+            "time course": np.ones((6, 1)) * 2 * np.sin(np.arange(150) / 20),
+        }[cause]
+        x, y = shared + rng.standard_normal((2, *shared.shape))
+        series = pif.TimeSeries.from_arrays(
+            {"X": x, "Y": y + link * np.roll(x, 1, 1)}, estimator="gaussian"
+        )
+        results.append(pif.information_flow(series, "X", "Y"))
+    rejected = np.mean([result.p_value <= 0.05 for result in results])
+    assert np.mean([result.raw_bits for result in results]) > 0.1
+    assert rejected > 0.9 if link else rejected < 0.2
+    assert link or np.median([result.bits for result in results]) < 0.02
+
+
+def test_the_statsmodels_var_gives_the_same_f():
+    series = pif.TimeSeries(copying(300), lags=2)
+    theirs = series.to_var().test_causality("Y", "X").test_statistic
+    assert pif.granger(series, "X", "Y").f_statistic == pytest.approx(theirs)
+    with pytest.raises(pif.InfoFlowError, match="one run"):
+        pif.TimeSeries(copying(300).drop(index=50).reset_index(), time="index").to_var()

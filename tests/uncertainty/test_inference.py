@@ -13,7 +13,8 @@ from pgmpy_infoflow.uncertainty.resampling import shuffled_tables
 def test_the_interval_inverts_a_noncentral_chi_squared(raw):
     errors = np.random.default_rng(0).standard_normal((40_000, 4))
     noise = (errors**2).sum(axis=1)
-    found = infer(raw, raw + 2 * np.sqrt(raw) * errors[:, 0] + noise, noise, [noise])
+    replicates = raw + 2 * np.sqrt(raw) * errors[:, 0] + noise
+    found = infer(raw, replicates, noise, [noise], replicates)
     ends = [brentq(lambda t, q=q: stats.ncx2.cdf(raw, 4, t) - q, 0.1, 999) for q in (0.975, 0.025)]
     assert [found.low, found.high] == pytest.approx(ends, rel=0.03)
     assert found.bits == pytest.approx(raw - 4, abs=0.1)
