@@ -7,8 +7,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import chdtrc, ndtr
 
+from ..distributions.normality import looks_gaussian
 from ..distributions.sample import Column, Sample
 from ..queries import Estimate, Options, Query
 from ..variables import Name
@@ -17,7 +17,6 @@ from .plan import Plan
 
 _TRIALS_A_CELL = 3
 _FEW_STATES = 4
-_NOT_GAUSSIAN = 1e-5
 # Nearest neighbours have a standard error near one bit over the root of the number of rows.
 _NEIGHBOUR_ERRORS = 3.0
 
@@ -33,8 +32,7 @@ def step_estimate(
     if estimator != "auto":
         return estimate(estimator, plan, sample, options)
     sample = _without_sparse_states(sample, counts)
-    columns = sample.columns.values()
-    if not any(column.is_discrete for column in columns) and _looks_gaussian(sample):
+    if looks_gaussian(sample):
         # The linear estimate keeps its accuracy up to any number of bits, which no other does.
         linear = estimate("gaussian", plan, sample, options)
         neighbours = estimate("nonlinear", plan, sample, replace(options, n_resamples=0))
@@ -58,18 +56,3 @@ def _without_sparse_states(sample: Sample, counts: Collection[Name]) -> Sample:
         if name in counts and sizes[name] > _FEW_STATES
     }
     return replace(sample, columns={**sample.columns, **amounts})
-
-
-def _looks_gaussian(sample: Sample) -> bool:
-    """Mardia's tests of joint skewness and kurtosis."""
-    table = np.column_stack([column.values for column in sample.columns.values()])
-    table = table - table.mean(axis=0)
-    basis, sizes, _ = np.linalg.svd(table / np.abs(table).max(axis=0), full_matrices=False)
-    white = basis[:, sizes > 1e-10 * sizes[0]] * math.sqrt(len(table))
-    n, k = white.shape
-    skewness = sum(np.square((white.T * axis) @ white / n).sum() for axis in white.T)
-    kurtosis = ((white**2).sum(axis=1) ** 2).mean() / (k * (k + 2) * (n - 1) / (n + 1))
-    # The logarithm tames the long upper tail that the kurtosis has in small samples.
-    peaked = abs(math.log(kurtosis)) * math.sqrt(n * k * (k + 2) / 8)
-    skewed = chdtrc(k * (k + 1) * (k + 2) / 6, n * skewness / 6)
-    return min(skewed, 2 * ndtr(-peaked)) > _NOT_GAUSSIAN

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from ..distributions.moments import Moments
+from ..distributions.normality import looks_gaussian
 from ..distributions.sample import Sample
 from ..errors import InfoFlowError
 from ..graphs.formula import Probability
@@ -36,7 +38,15 @@ def estimate(estimator: str, plan: Plan, data: Sample | Moments, options: Option
         return counting.estimate(plan, data, options)
     from . import nonlinear
 
-    return nonlinear.estimate(plan, data, options)
+    found = nonlinear.estimate(plan, data, options)
+    is_saturated = found.interval is not None and found.interval[1] == math.inf
+    if is_saturated and plan.is_observational and looks_gaussian(data):
+        linear = gaussian.estimate(plan, data, options)
+        note = (
+            "The link is nearly noiseless and the columns look normal, so a linear model gave bits."
+        )
+        return replace(found, bits=linear.bits, interval=linear.interval, notes=(note,))
+    return found
 
 
 def causal_strength(estimator: str, edge: Query, data: Sample | Moments, options: Options) -> float:

@@ -141,5 +141,5 @@ def _is_saturated(fitted: FittedPlan) -> bool:
     most = min(math.log2(n_rows), *map(fitted.resolution, (query.source, query.target)))
     is_tied = 2**most < min(n_rows / 2, 1000)
     return fitted.points.self_share > _SATURATED_SHARE or (
-        is_fine and not is_tied and fitted.bits > most - 2
+        is_fine and not is_tied and fitted.bits > most - 3
     )

@@ -16,7 +16,7 @@ import numpy as np
 
 from ..distributions.information import state_index
 from ..distributions.neighbours import coordinates, local_information
-from ..distributions.sample import Sample
+from ..distributions.sample import Column, Sample
 from ..errors import InfoFlowError
 from ..graphs.compaction import compacted
 from ..graphs.formula import Probability, terms
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FEWEST_ROWS = 10
+_MASKED_SHARE = 0.005
+_ROUNDING = 1e-20
 
 
 def estimate(plan: Plan, sample: Sample, options: Options) -> Estimate:
@@ -40,14 +42,15 @@ def estimate(plan: Plan, sample: Sample, options: Options) -> Estimate:
     if not plan.regimes:
         condition, source, target = map(compacted, (plan.condition, plan.source, plan.target))
         plan = replace(plan, condition=condition, source=source, target=target)
-    fitted = FittedPlan(plan, _expanded(sample, origins), options, options.generator())
+    rows_as_given = _expanded(sample, origins)
+    fitted = FittedPlan(plan, _unmasked(plan, rows_as_given), options, options.generator())
     query, columns = plan.query, fitted.sample.columns
     if query.fixed and (unseen := fitted.unseen_states()):
         refuse_if_unsupported(query, 1.0, None, [unseen], replace(options, max_unsupported=0.0))
     gaps, bounds = Gaps(), None
     is_observed = _is_observed(fitted)
     if is_observed:
-        rows, local = _neighbour_values(fitted)
+        rows, local = _neighbour_values(fitted, rows_as_given)
         raw, bits = float(local[rows].mean()), local[rows]
         states = {name: columns[name].values[rows] for name in query.averaged}
         local_values: Callable[[], np.ndarray] = local.copy
@@ -110,6 +113,28 @@ def _expanded(sample: Sample, origins: np.ndarray) -> Sample:
     return Sample(columns, regime=None if sample.regime is None else sample.regime[origins])
 
 
+def _unmasked(plan: Plan, sample: Sample) -> Sample:
+    """The sample with the condition's linear effect taken from columns that it all but decides.
+
+    That leaves the information as it is, and brings out variation too fine for a mechanism to see.
+    """
+    query, columns = plan.query, dict(sample.columns)
+    known = [columns[name].values for name in query.averaged if not columns[name].is_discrete]
+    reads_condition = plan.tested is not None and set(query.condition) <= set(plan.strata)
+    if not known or not (plan.is_observational or reads_condition):
+        return sample
+    design = np.column_stack([(values - values.mean()) / (values.std() or 1) for values in known])
+    for name in query.target + query.source * plan.is_observational:
+        values = columns[name].values
+        # Ties mean rounding, whose pattern the subtraction would hide.
+        if not columns[name].is_discrete and 2 * len(np.unique(values)) > len(values):
+            values = values - values.mean()
+            rest = values - design @ np.linalg.lstsq(design, values)[0]
+            if _ROUNDING * values.var() < rest.var() < _MASKED_SHARE * values.var():
+                columns[name] = Column(rest)
+    return replace(sample, columns=columns)
+
+
 def _is_observed(fitted: FittedPlan) -> bool:
     """Whether the rows themselves are draws from equation 9."""
     plan, query = fitted.plan, fitted.plan.query
@@ -127,9 +152,9 @@ def _is_observed(fitted: FittedPlan) -> bool:
     )
 
 
-def _neighbour_values(fitted: FittedPlan) -> tuple[np.ndarray, np.ndarray]:
+def _neighbour_values(fitted: FittedPlan, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     """The rows that count, and the pointwise information of every row (NaN for the others)."""
-    plan, sample, query = fitted.plan, fitted.sample, fitted.plan.query
+    plan, query = fitted.plan, fitted.plan.query
     assert isinstance(plan.target, Probability)
     rows = fitted.rows_at_fixed_states(plan.target)
     if not len(rows):

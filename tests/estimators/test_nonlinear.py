@@ -295,3 +295,20 @@ def test_true_zeros_are_seldom_rejected(estimate):
     # At a true rate of 5%, more than 5 of 30 happens 3 times in 1,000.
     assert found.rejected <= 5 / 30
     assert found.coverage >= 25 / 30
+
+
+@pytest.mark.parametrize("size", [1e-2, 1e-4])
+def test_a_condition_that_all_but_decides_the_source_hides_nothing(size):
+    z, e, f = np.random.default_rng(0).standard_normal((3, 1000))
+    data = pd.DataFrame({"Z": z**3, "X": z**3 + size * e, "Y": z + e + f})
+    observations = pif.Observations(data, [("Z", "X"), ("Z", "Y"), ("X", "Y")])
+    result = pif.mutual_information(observations, "X", "Y", given="Z")
+    assert result.bits == pytest.approx(0.5, abs=0.08)
+
+
+@pytest.mark.parametrize("noise", [1e-2, 1e-4])
+def test_a_nearly_noiseless_normal_link_is_not_understated(noise):
+    x, e = np.random.default_rng(0).standard_normal((2, 300))
+    data = pd.DataFrame({"X": x, "Y": x + noise * e})
+    result = pif.information_flow(pif.Observations(data, [("X", "Y")]), "X", "Y")
+    assert result.bits == pytest.approx(np.log2(1 + noise**-2) / 2, abs=0.25)
