@@ -15,8 +15,8 @@ def layer(module):
 
 def test_each_folder_imports_only_from_those_above_it():
     backward = []
-    for path in PACKAGE.glob("*/*.py"):
-        package = f"{PACKAGE.name}.{path.parent.name}"
+    for path in PACKAGE.glob("*/**/*.py"):
+        package = ".".join(path.parent.relative_to(PACKAGE.parent).parts)
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.level:
                 imported = resolve_name("." * node.level + (node.module or ""), package)

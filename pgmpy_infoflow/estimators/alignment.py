@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from .autoregression import Lagged
+from .granger.autoregression import Lagged
 
 if TYPE_CHECKING:
     from ..distributions.timeline import Timeline

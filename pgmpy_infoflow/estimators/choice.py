@@ -12,7 +12,9 @@ from ..errors import InfoFlowError
 from ..graphs.formula import Probability
 from ..queries import Estimate, Options, Query
 from ..variables import labels
-from . import count_effects, counting, gaussian
+from .counting import effects
+from .counting import estimator as counting
+from .linear import estimator as gaussian
 from .plan import Plan
 
 ESTIMATORS = ("auto", "discrete", "gaussian", "copula", "nonlinear")
@@ -36,7 +38,7 @@ def estimate(estimator: str, plan: Plan, data: Sample | Moments, options: Option
         return gaussian.estimate(plan, data, options, ranked=estimator == "copula")
     if counts(estimator, data):
         return counting.estimate(plan, data, options)
-    from . import nonlinear
+    from .nonlinear import estimator as nonlinear
 
     found = nonlinear.estimate(plan, data, options)
     is_saturated = found.interval is not None and found.interval[1] == math.inf
@@ -57,8 +59,8 @@ def causal_strength(estimator: str, edge: Query, data: Sample | Moments, options
         fed_apart = replace(plan, source=Probability(edge.source))
         return estimate(estimator, fed_apart, data, options).bits
     if counts(estimator, data):
-        return count_effects.causal_strength(plan, data, options)
-    from . import nonlinear
+        return effects.causal_strength(plan, data, options)
+    from .nonlinear import estimator as nonlinear
 
     parents = edge.source + edge.condition
     return nonlinear.causal_strength(data, edge.source[0], edge.target[0], parents, options)

@@ -13,7 +13,7 @@ from ..distributions.information import log2, normalised
 from ..distributions.sample import Column, Sample, are_probabilities
 from ..errors import InfoFlowError
 from ..estimators import choice
-from ..estimators.count_effects import CountedEffect
+from ..estimators.counting.effects import CountedEffect
 from ..estimators.plan import Plan
 from ..graphs.formula import terms, variables
 from ..graphs.identification import Identified, identify

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InfoFlowError
-from ..estimators.granger_series import SeriesModel
+from ..estimators.granger.recording import SeriesModel
 from ..queries import Options, Seed
 from ..systems.series import TimeSeries
 from ..tasks import run_all

@@ -10,11 +10,11 @@ import numpy as np
 from scipy.special import chdtrc, stdtrit
 
 from ..errors import InfoFlowError
-from ..estimators.autoregression import Lagged, Term
-from ..estimators.granger_pooled import pooled_test
-from ..estimators.granger_series import FTest, SeriesModel
-from ..estimators.granger_trials import FEWEST_TRIALS, TrialModel
-from ..estimators.series_checks import largest_root, variance_within_trials
+from ..estimators.granger.autoregression import Lagged, Term
+from ..estimators.granger.checks import largest_root, variance_within_trials
+from ..estimators.granger.pooled import pooled_test
+from ..estimators.granger.recording import FTest, SeriesModel
+from ..estimators.granger.trials import FEWEST_TRIALS, TrialModel
 from ..queries import Options, Query
 from ..systems.series import TimeSeries
 from ..uncertainty.inference import LEVEL, p_value

@@ -12,7 +12,7 @@ from ..distributions.counts import Cells
 from ..distributions.sample import Sample
 from ..errors import InfoFlowError, TooLargeError
 from ..estimators import choice
-from ..estimators.count_tables import CountTables
+from ..estimators.counting.tables import CountTables
 from ..estimators.plan import Plan
 from ..graphs.adjustment import separator
 from ..graphs.causal_graph import CausalGraph

@@ -13,11 +13,11 @@ import pandas as pd
 from ..distributions.ranks import normal_scores
 from ..distributions.sample import Column, Sample
 from ..errors import InfoFlowError
-from ..estimators.across_trials import step_estimate
 from ..estimators.alignment import aligned_steps
 from ..estimators.choice import LINEAR
-from ..estimators.message_features import Variable
-from ..estimators.message_scores import Score, scores
+from ..estimators.message.across_trials import step_estimate
+from ..estimators.message.features import Variable
+from ..estimators.message.scores import Score, scores
 from ..limits import require_memory
 from ..queries import Estimate, Options, Query
 from ..systems.conversion import as_system

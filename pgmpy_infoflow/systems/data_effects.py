@@ -12,8 +12,8 @@ from ..distributions.moments import Moments
 from ..distributions.sample import Sample
 from ..errors import InfoFlowError, PositivityError
 from ..estimators import choice
-from ..estimators.count_effects import CountedEffect
-from ..estimators.linear_model import LinearModel
+from ..estimators.counting.effects import CountedEffect
+from ..estimators.linear.model import LinearModel
 from ..estimators.plan import TermRegimes
 from ..estimators.planning import effect_formulas
 from ..graphs.experiments import usable_regimes

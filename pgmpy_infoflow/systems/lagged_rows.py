@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..distributions.sample import Column, Sample
 from ..distributions.timeline import Spacing, lagged
-from ..estimators.pair_counts import all_transfers
+from ..estimators.counting.pairs import all_transfers
 from ..uncertainty.resampling import block_starts
 from ..variables import Group, Name
 from .clock import build_timeline

@@ -125,7 +125,7 @@ class TimeSeries(DataSystem, TimedSystem):
 
     def _chosen_lags(self, lags: Any) -> int:
         if lags in ("aic", "bic"):
-            from ..estimators.lag_order import select_lags
+            from ..estimators.granger.lag_order import select_lags
 
             values = np.column_stack([self.numbers(name) for name in self._series])
             return select_lags(values, self.timeline, lags)

@@ -38,6 +38,23 @@ def p_value(observed: float, null: np.ndarray) -> float:
     return (int(reached) + 1) / (len(null) + 1)
 
 
+def joint_p_value(observed: float, nulls: Sequence[np.ndarray]) -> float:
+    """The largest p-value against several sets of draws."""
+    most = max(map(len, nulls))
+    return max((p_value if len(n) == most else extended_p_value)(observed, n) for n in nulls)
+
+
+def extended_p_value(observed: float, null: np.ndarray) -> float:
+    """The p-value against draws that are all there are, such as a short series' shifts.
+
+    Past the largest draw it falls off exponentially, at half the rate that the upper draws show.
+    """
+    p, beyond = p_value(observed, null), observed - float(null.max())
+    threshold = np.quantile(null, 0.8)
+    scale = 2 * float((null[null >= threshold] - threshold).mean())
+    return p * math.exp(-min(beyond / scale, 50)) if beyond > 0 and scale > 0 else p
+
+
 def infer(
     raw: float,
     replicates: np.ndarray,
@@ -62,7 +79,7 @@ def infer(
         Draws of the truth given the data, such as `replicates`. Where the estimate's spread changes
         fast with the truth, as near a ceiling or with rare states, their percentiles reach further.
     """
-    p = max(p_value(raw, draws) for draws in nulls)
+    p = joint_p_value(raw, nulls)
     null = max(nulls, key=lambda draws: float(np.quantile(draws, 1 - LEVEL)))
     null_bias, bootstrap_bias = float(null.mean()), float(noise.mean())
     # The bias moves from its null value at t = 0 to its bootstrap value at t = raw.

@@ -14,9 +14,9 @@ from itertools import combinations
 
 import numpy as np
 
-from ..distributions.families import Mixture
-from ..distributions.mechanism import Mechanism
-from .inference import p_value
+from ..distributions.mechanisms.families import Mixture
+from ..distributions.mechanisms.mechanism import Mechanism
+from .inference import extended_p_value, p_value
 
 _MOST_FEATURES = 64
 _FEWEST_GROUPS, _MOST_GROUPS = 20, 512
@@ -73,7 +73,7 @@ def residual_p_value(
         nulls.append(_sums(_shifted(left, right, shifts), left_ends, right_ends))
     sums = _sums(observed[None], left_ends, right_ends)
     tiers = np.add.outer(np.arange(len(left_ends)), np.arange(len(right_ends))).ravel()
-    return max(_best_of_tiers(sums, null, tiers) for null in nulls)
+    return max(_best_of_tiers(sums, null, tiers, n_resamples) for null in nulls)
 
 
 def _basis(mechanisms: Sequence[Mechanism]) -> np.ndarray:
@@ -157,8 +157,8 @@ def _sums(scores: np.ndarray, left_ends: np.ndarray, right_ends: np.ndarray) -> 
     return sums.reshape(len(scores), -1)
 
 
-def _best_of_tiers(observed: np.ndarray, null: np.ndarray, tiers: np.ndarray) -> float:
+def _best_of_tiers(observed: np.ndarray, null: np.ndarray, tiers: np.ndarray, wanted: int) -> float:
     # The cube root of a chi-squared variable is nearly normal, which makes the tiers comparable.
     roots = np.cbrt(np.vstack([observed, null]))
     best = ((roots - roots.mean(axis=0)) / (roots.std(axis=0) + 1e-12) - _HANDICAP * tiers).max(1)
-    return p_value(best[0], best[1:])
+    return (extended_p_value if len(null) < wanted else p_value)(best[0], best[1:])

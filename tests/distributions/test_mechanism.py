@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from pgmpy_infoflow.distributions.families import Categories, Mixture
-from pgmpy_infoflow.distributions.levels import Levels
+from pgmpy_infoflow.distributions.mechanisms.families import Categories, Mixture
+from pgmpy_infoflow.distributions.mechanisms.levels import Levels
+from pgmpy_infoflow.distributions.mechanisms.selection import fit
 from pgmpy_infoflow.distributions.sample import Column
-from pgmpy_infoflow.distributions.selection import fit
 
 SHARES = np.full(4, 0.25)
 EDGES = np.array([-1e30, -0.5, 0.1, 1.0, 1e30])

@@ -6,7 +6,7 @@ from statsmodels.tsa.api import VAR
 
 from pgmpy_infoflow import InfoFlowError
 from pgmpy_infoflow.distributions.timeline import Timeline
-from pgmpy_infoflow.estimators.lag_order import select_lags
+from pgmpy_infoflow.estimators.granger.lag_order import select_lags
 
 
 def trials(count, length):

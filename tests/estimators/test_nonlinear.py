@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 
 import pgmpy_infoflow as pif
 from pgmpy_infoflow.distributions.sample import Column, Sample
-from pgmpy_infoflow.estimators import nonlinear
+from pgmpy_infoflow.estimators.nonlinear import estimator as nonlinear
 from pgmpy_infoflow.estimators.plan import Plan
 from pgmpy_infoflow.graphs.causal_graph import CausalGraph
 from pgmpy_infoflow.graphs.formula import Probability

@@ -210,3 +210,10 @@ def test_a_condition_with_few_observed_rows_does_not_contradict_a_true_graph():
         table = pif.check_graph(pif.Observations(rows, [("X", "Y")], regime="regime"), rng=rng)
         alarms.append(table["contradicted"].any())
     assert np.mean(alarms) <= 0.12
+
+
+def test_a_clear_link_in_short_series_survives_the_correction():
+    values = np.random.default_rng(0).standard_normal((100, 5))
+    values[1:, 1] += 2 * values[:-1, 0]
+    series = pif.TimeSeries.from_arrays(values, estimator="gaussian")
+    assert pif.pairwise(series, "transfer_entropy")["q_value"][0] <= 0.05

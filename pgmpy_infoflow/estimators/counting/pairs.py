@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..distributions.counts import joint_codes, tally
-from ..distributions.information import Channels
-from ..distributions.sample import Column
+from ...distributions.counts import joint_codes, tally
+from ...distributions.information import Channels
+from ...distributions.sample import Column
 
 # A table this small stays in the cache, where counting into it costs no more than into a tiny one.
 _LARGEST_TABLE = 2**12

@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
-from ..distributions.mechanism import Mechanism
-from ..distributions.selection import thinned
-from ..graphs.formula import Probability
-from ..uncertainty.asymptotic import variance_of_sum
-from ..uncertainty.residuals import residual_p_value
-from ..variables import Group, Name, without
+from ...distributions.mechanisms.mechanism import Mechanism
+from ...distributions.mechanisms.selection import thinned
+from ...graphs.formula import Probability
+from ...uncertainty.asymptotic import variance_of_sum
+from ...uncertainty.residuals import residual_p_value
+from ...variables import Group, Name, without
 from .fitted_plan import FittedPlan
 from .simulation import MAX_FITTED_ROWS
 

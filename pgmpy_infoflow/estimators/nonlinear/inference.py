@@ -7,16 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..distributions.neighbours import coordinates, local_information
-from ..distributions.sample import Column
-from ..distributions.selection import thinned
-from ..graphs.formula import Probability
-from ..queries import Estimate
-from ..uncertainty.asymptotic import ErrorModel
-from ..uncertainty.inference import LEVEL
-from ..variables import Group, without
+from ...distributions.mechanisms.selection import thinned
+from ...distributions.neighbours import coordinates, local_information
+from ...distributions.sample import Column
+from ...graphs.formula import Probability
+from ...queries import Estimate
+from ...uncertainty.asymptotic import ErrorModel
+from ...uncertainty.inference import LEVEL
+from ...variables import Group, without
 from .fitted_plan import FittedPlan, Gaps
-from .fitted_test import fitted_p_value
+from .significance import fitted_p_value
 from .simulation import MAX_FITTED_ROWS, Observed, Values, influence, walk
 
 _ROWS_A_TERM = 10

@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from ..distributions.levels import Levels
-from ..distributions.mechanism import Mechanism
-from ..distributions.sample import Sample
-from ..distributions.selection import coarse_merit, thinned
-from ..graphs.formula import Probability
-from ..queries import Options
-from ..variables import Group, Name, without
+from ...distributions.mechanisms.levels import Levels
+from ...distributions.mechanisms.mechanism import Mechanism
+from ...distributions.mechanisms.selection import coarse_merit, thinned
+from ...distributions.sample import Sample
+from ...graphs.formula import Probability
+from ...queries import Options
+from ...variables import Group, Name, without
+from ..plan import Plan
 from .integration import Intervention, Points, cut_edge_bits
 from .overlap import is_out_of_range, survey
-from .plan import Plan
 from .simulation import MAX_FITTED_ROWS, Fitted, Fitter
 
 _POINTS_A_ROW = 6

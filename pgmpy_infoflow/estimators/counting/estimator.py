@@ -5,14 +5,14 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..distributions.bounds import gap_bounds
-from ..distributions.counts import Cells, cells_of_rows
-from ..distributions.sample import Sample
-from ..queries import Estimate, Options
-from .count_models import CountModel, FullTables, count_model, total_bits
-from .count_uncertainty import with_uncertainty
-from .gaps import refuse_if_unsupported
-from .plan import Plan
+from ...distributions.bounds import gap_bounds
+from ...distributions.counts import Cells, cells_of_rows
+from ...distributions.sample import Sample
+from ...queries import Estimate, Options
+from ..gaps import refuse_if_unsupported
+from ..plan import Plan
+from .models import CountModel, FullTables, count_model, total_bits
+from .uncertainty import with_uncertainty
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -14,19 +14,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..distributions.information import state_index
-from ..distributions.neighbours import coordinates, local_information
-from ..distributions.sample import Column, Sample
-from ..errors import InfoFlowError
-from ..graphs.compaction import compacted
-from ..graphs.formula import Probability, terms
-from ..limits import require_memory
-from ..queries import Estimate, Options, Query
-from ..variables import Group, Name, labels, without
-from .fitted_inference import corrected
+from ...distributions.information import state_index
+from ...distributions.neighbours import coordinates, local_information
+from ...distributions.sample import Column, Sample
+from ...errors import InfoFlowError
+from ...graphs.compaction import compacted
+from ...graphs.formula import Probability, terms
+from ...limits import require_memory
+from ...queries import Estimate, Options, Query
+from ...variables import Group, Name, labels, without
+from ..gaps import refuse_if_unsupported
+from ..plan import Plan
 from .fitted_plan import FittedPlan, Gaps
-from .gaps import refuse_if_unsupported
-from .plan import Plan
+from .inference import corrected
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .sample import Column
+from ..sample import Column
 
 # For a normal column, the squared distances from its normal scores sum to about 2.
 _NORMAL_MISFIT = 5.0

@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ..distributions.sample import Column
+from ...distributions.sample import Column
 
 _MOST_FEATURES = 32
 _TRIALS_A_FEATURE = 5

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from ..errors import InfoFlowError
-from ..uncertainty.inference import LEVEL
-from ..uncertainty.noncentral import null_mean
-from ..variables import label, labels
+from ...errors import InfoFlowError
+from ...uncertainty.inference import LEVEL
+from ...uncertainty.noncentral import null_mean
+from ...variables import label, labels
 from .autoregression import DEGENERATE, Fit, Lagged, Term
-from .series_checks import Checks, check, normality
+from .checks import Checks, check, normality
 
 # Residuals whose normality has a p-value below this get a test that does not assume it.
 IRREGULAR = 0.001

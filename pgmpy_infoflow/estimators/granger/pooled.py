@@ -12,12 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc
 
-from ..errors import InfoFlowError
-from ..uncertainty.noncentral import null_mean
-from ..variables import labels
-from .alignment import aligned_steps, without_time_course
+from ...errors import InfoFlowError
+from ...uncertainty.noncentral import null_mean
+from ...variables import labels
+from ..alignment import aligned_steps, without_time_course
 from .autoregression import Lagged, Term, triangular
-from .granger_series import FTest
+from .recording import FTest
 
 # The variance is estimated from at least this many stretches of rows for each tested coefficient.
 _CLUSTERS_PER_TERM = 10

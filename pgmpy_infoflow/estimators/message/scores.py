@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .message_features import Features, Strata, Variable
+from .features import Features, Strata, Variable
 
 # A linear dependence is the commonest, so wider sets of features must do better by this much.
 _HANDICAP = 0.2

@@ -8,16 +8,16 @@ from functools import partial
 
 import numpy as np
 
-from ..distributions.counts import Cells, cells_of_rows, compact, tally
-from ..distributions.information import entropy, normalised
-from ..distributions.sample import Sample
-from ..graphs.formula import terms
-from ..queries import Estimate, Options
-from ..uncertainty.inference import LEVEL, infer, p_value
-from ..uncertainty.resampling import bootstrap_weights, circular_shifts, in_batches, resample_count
-from .count_models import CountModel, FullTables, total_bits
-from .count_tables import with_prior
-from .nulls import TOO_FEW_ROWS, can_shift, is_swamped, null_hypothesis
+from ...distributions.counts import Cells, cells_of_rows, compact, tally
+from ...distributions.information import entropy, normalised
+from ...distributions.sample import Sample
+from ...graphs.formula import terms
+from ...queries import Estimate, Options
+from ...uncertainty.inference import LEVEL, infer, joint_p_value, p_value
+from ...uncertainty.resampling import bootstrap_weights, circular_shifts, in_batches, resample_count
+from ..nulls import TOO_FEW_ROWS, can_shift, is_swamped, null_hypothesis
+from .models import CountModel, FullTables, total_bits
+from .tables import with_prior
 
 _FEW_ROWS = 20
 _BORROWED_ROWS = 4
@@ -61,7 +61,7 @@ def with_uncertainty(
     p = inferred.p_value
     if not shuffled:
         # The fill is a guess, so the flow has to stand out under the least favourable one.
-        p = max(p_value(least, null) for null in nulls)
+        p = joint_p_value(least, nulls)
     ceiling, allowance = _ceiling_and_allowance(model)
     lone = _lone_share(model)
     too_few = lone > _MOST_LONE_ROWS or is_swamped(raw, inferred.null)

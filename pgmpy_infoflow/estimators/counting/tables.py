@@ -8,12 +8,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..distributions.contraction import contract
-from ..distributions.counts import Cells, compact, joint_codes, tally
-from ..distributions.information import normalised
-from ..graphs.formula import Conditional, Formula, Probability, Sum
-from ..limits import require_memory
-from ..variables import Group, Name, labels, require_state, without
+from ...distributions.contraction import contract
+from ...distributions.counts import Cells, compact, joint_codes, tally
+from ...distributions.information import normalised
+from ...graphs.formula import Conditional, Formula, Probability, Sum
+from ...limits import require_memory
+from ...variables import Group, Name, labels, require_state, without
 
 # For each term, an array of shape (resamples, other givens, given sources, outcomes).
 Tables: TypeAlias = dict[Probability, np.ndarray]

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
-from ..errors import InfoFlowError
-from ..limits import require_memory
-from ..variables import Group, label, labels
+from ...errors import InfoFlowError
+from ...limits import require_memory
+from ...variables import Group, label, labels
 
 if TYPE_CHECKING:
-    from ..distributions.timeline import Timeline
+    from ...distributions.timeline import Timeline
 
 # A column of a regression: the number of a series and how many steps back it is read.
 Term: TypeAlias = tuple[int, int]

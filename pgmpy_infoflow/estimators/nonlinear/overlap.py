@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..distributions.families import Mixture
-from ..distributions.levels import Levels
-from ..distributions.mechanism import Mechanism
-from ..distributions.selection import thinned
-from ..variables import Name, without
+from ...distributions.mechanisms.families import Mixture
+from ...distributions.mechanisms.levels import Levels
+from ...distributions.mechanisms.mechanism import Mechanism
+from ...distributions.mechanisms.selection import thinned
+from ...variables import Name, without
 from .simulation import Fitted, Fitter, Step, Values
 
 # Distances are in standard deviations of normal scores.

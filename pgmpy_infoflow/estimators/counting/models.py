@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from ..distributions.counts import Cells, compact, tally
-from ..distributions.information import Channels, log2
-from ..errors import TooLargeError
-from ..uncertainty.resampling import shuffled_tables
-from ..variables import Name
-from .count_tables import CountTables, Tables, filled_probabilities, known_probabilities
-from .plan import Plan
+from ...distributions.counts import Cells, compact, tally
+from ...distributions.information import Channels, log2
+from ...errors import TooLargeError
+from ...uncertainty.resampling import shuffled_tables
+from ...variables import Name
+from ..plan import Plan
+from .tables import CountTables, Tables, filled_probabilities, known_probabilities
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,30 +9,30 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..distributions.information import entropy
-from ..distributions.linear_kernels import (
+from ...distributions.information import entropy
+from ...distributions.linear_kernels import (
     Kernel,
     block,
     independent_positions,
     signal_bits,
     whitening,
 )
-from ..distributions.moments import MOST_UNITS, Moments
-from ..distributions.ranks import normal_scores, scores_of_ranks
-from ..distributions.sample import Column, Sample
-from ..queries import Estimate, Options
-from ..uncertainty.inference import LEVEL, infer
-from ..uncertainty.resampling import (
+from ...distributions.moments import MOST_UNITS, Moments
+from ...distributions.ranks import normal_scores, scores_of_ranks
+from ...distributions.sample import Column, Sample
+from ...queries import Estimate, Options
+from ...uncertainty.inference import LEVEL, infer
+from ...uncertainty.resampling import (
     LONGEST_SHIFTED,
     bootstrap_weights,
     circular_shifts,
     in_batches,
     resample_count,
 )
-from ..variables import labels, require_state
-from .linear_model import Fits, LinearModel
-from .nulls import TOO_FEW_ROWS, can_shift, is_swamped, null_hypothesis
-from .plan import Plan
+from ...variables import labels, require_state
+from ..nulls import TOO_FEW_ROWS, can_shift, is_swamped, null_hypothesis
+from ..plan import Plan
+from .model import Fits, LinearModel
 
 if TYPE_CHECKING:
     import pandas as pd

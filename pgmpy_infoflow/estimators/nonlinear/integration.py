@@ -13,9 +13,9 @@ from functools import partial
 
 import numpy as np
 
-from ..distributions.mechanism import Mechanism
-from ..tasks import run_all
-from ..variables import Name
+from ...distributions.mechanisms.mechanism import Mechanism
+from ...tasks import run_all
+from ...variables import Name
 from .simulation import Fitter, Step, Values, walk
 
 _POOLS = (64, 256, 1024, 4096)

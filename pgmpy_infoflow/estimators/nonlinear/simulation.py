@@ -10,13 +10,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..distributions.levels import Levels
-from ..distributions.mechanism import Mechanism
-from ..distributions.selection import fit, thinned
-from ..errors import PositivityError
-from ..graphs.formula import Conditional, Formula, Probability
-from ..variables import Group, Name, labels
-from .plan import Plan
+from ...distributions.mechanisms.levels import Levels
+from ...distributions.mechanisms.mechanism import Mechanism
+from ...distributions.mechanisms.selection import fit, thinned
+from ...errors import PositivityError
+from ...graphs.formula import Conditional, Formula, Probability
+from ...variables import Group, Name, labels
+from ..plan import Plan
 
 # Codes by slot. A variable has a slot for each time that the formulas draw it.
 Values: TypeAlias = dict[int, np.ndarray]

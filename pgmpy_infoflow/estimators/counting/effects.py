@@ -6,19 +6,19 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 
-from ..distributions.counts import Cells
-from ..distributions.information import normalised
-from ..distributions.sample import Sample
-from ..distributions.strength import edge_strength
-from ..graphs.formula import terms
-from ..graphs.identification import Identified
-from ..queries import Options
-from ..uncertainty.resampling import bootstrap_weights
-from ..variables import Name, label, labels, without
-from .count_models import FullTables
-from .count_tables import CountTables, Tables, filled_probabilities, known_probabilities, with_prior
-from .gaps import refuse_if_unsupported
-from .plan import Plan, TermRegimes
+from ...distributions.counts import Cells
+from ...distributions.information import normalised
+from ...distributions.sample import Sample
+from ...distributions.strength import edge_strength
+from ...graphs.formula import terms
+from ...graphs.identification import Identified
+from ...queries import Options
+from ...uncertainty.resampling import bootstrap_weights
+from ...variables import Name, label, labels, without
+from ..gaps import refuse_if_unsupported
+from ..plan import Plan, TermRegimes
+from .models import FullTables
+from .tables import CountTables, Tables, filled_probabilities, known_probabilities, with_prior
 
 _STRENGTH_PAIRS = 50
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..errors import TooLargeError
-from ..limits import require_memory
+from ...errors import TooLargeError
+from ...limits import require_memory
 from .blends import find_blends
 from .families import Categories, Family, Mixture
 from .levels import Levels

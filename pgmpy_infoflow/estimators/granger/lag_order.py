@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import InfoFlowError
+from ...errors import InfoFlowError
 from .autoregression import Lagged
 
 if TYPE_CHECKING:
-    from ..distributions.timeline import Timeline
+    from ...distributions.timeline import Timeline
 
 # Added to each variance, so that copies and exact rules among the series leave a finite score.
 _RIDGE = 1e-11

@@ -1,0 +1,1 @@
+"""Flexible models of one column given others."""

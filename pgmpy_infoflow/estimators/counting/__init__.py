@@ -1,0 +1,1 @@
+"""Relative frequencies of discrete columns."""

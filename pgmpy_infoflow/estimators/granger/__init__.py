@@ -1,0 +1,1 @@
+"""Autoregressions and the tests of Granger causality."""

@@ -1,0 +1,1 @@
+"""Regressions, on the columns or on their normal scores."""

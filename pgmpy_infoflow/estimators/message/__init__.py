@@ -1,0 +1,1 @@
+"""Information about a message, across trials at one step."""

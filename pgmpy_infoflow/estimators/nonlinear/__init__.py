@@ -1,0 +1,1 @@
+"""Fitted mechanisms and nearest neighbours, for any mix of columns."""
