@@ -36,8 +36,6 @@ def load_table(arguments: Namespace, nodes: Group | None) -> tuple[Any, list[str
         options["spelling"] = [before.get(str(name).casefold(), name) for name in needed]
 
     streamed = arguments.stream or (_is_large(arguments.file) and find_spec("dask"))
-    if streamed and not find_spec("dask"):
-        raise InfoFlowError("streaming needs Dask: install this package with its [dask] extra")
     read = scan_table if streamed else read_table
     if not arguments.regime_positions:
         options["needed"] = options.get("spelling")

@@ -34,7 +34,7 @@ def scan(path: Path, options: ReadOptions) -> Any:
     try:
         import dask.dataframe as dd
     except ImportError:
-        raise InfoFlowError("scan_table needs Dask: pip install 'pgmpy_infoflow[dask]'") from None
+        raise InfoFlowError("streaming needs Dask: install this package's [dask] extra") from None
     with opened(path) as stream:
         head = stream.read(HEAD_BYTES)
     if not is_plain_file(path) or head.startswith((ZIP, b"\xff\xfe", b"\xfe\xff")):
