@@ -13,6 +13,10 @@ class NotIdentifiableError(InfoFlowError):
     """Hidden causes in the graph leave the effect open, however many rows there are."""
 
 
+class UnknownNameError(InfoFlowError):
+    """A name that the data, the graph or the model does not have."""
+
+
 class TooLargeError(InfoFlowError):
     """The input or the work is past a stated limit."""
 

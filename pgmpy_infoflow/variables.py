@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from .errors import InfoFlowError
+from .errors import InfoFlowError, UnknownNameError
 
 Name: TypeAlias = Hashable
 Group: TypeAlias = tuple[Name, ...]
@@ -13,10 +13,19 @@ Group: TypeAlias = tuple[Name, ...]
 Names: TypeAlias = Any
 
 
-def as_group(names: Names) -> Group:
-    """Turn one name, or a collection of names, into a tuple without repeats."""
-    if names is None or (isinstance(names, tuple) and not names):
+def as_group(names: Names, known: Collection[Name] = ()) -> Group:
+    """Turn one name, or a collection of names, into a tuple without repeats.
+
+    A tuple is one name, unless it is not `known` and all its members are.
+    """
+    if names is None:
         return ()
+    if (
+        isinstance(names, tuple)
+        and all(isinstance(n, Hashable) and n in known for n in names)
+        and names not in known
+    ):
+        return without(names, ())
     if isinstance(names, (set, frozenset)):
         return tuple(sorted(names, key=repr))
     if isinstance(names, (str, bytes, tuple)) or not isinstance(names, Iterable):
@@ -65,8 +74,6 @@ def suggestion(name: Name, known: Collection[Name]) -> str:
     near = get_close_matches(label(name).casefold(), by_label, n=1)
     if near:
         return f"Did you mean {by_label[near[0]]!r}?"
-    if isinstance(name, tuple) and name and all(part in known for part in name):
-        return "A tuple is one name; use a list for a group."
     return f"The choices are {labels(known)}."
 
 
@@ -74,7 +81,7 @@ def require_known(names: Iterable[Name], known: Collection[Name], what: str) -> 
     """Raise unless every name is known. `what` completes "'X' is not ..."."""
     for name in names:
         if name not in known:
-            raise InfoFlowError(f"{name!r} is not {what}. {suggestion(name, known)}")
+            raise UnknownNameError(f"{name!r} is not {what}. {suggestion(name, known)}")
 
 
 def require_state(name: Name, state: object, states: Sequence[object]) -> int:

@@ -104,8 +104,16 @@ def build_parser() -> argparse.ArgumentParser:
         help="default: %(default)s",
     )
 
+    report.add_argument("--plot", metavar="FILE", help="also save the page's last picture")
+
     command("reproduce", "recompute every number in the two papers", _output)
     return parser
+
+
+def _whole(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"must be a whole number from 0, not {text!r}")
+    return int(text)
 
 
 def _pair(group: Any) -> None:
@@ -200,7 +208,7 @@ def _resampling(parser: Any) -> None:
         metavar="N",
         help="0 skips bias, interval and test",
     )
-    add("--seed", type=int, default=0, help="default: %(default)s")
+    add("--seed", type=_whole, default=0, help="default: %(default)s")
     add(
         "--max-unsupported",
         type=float,
@@ -213,5 +221,5 @@ def _resampling(parser: Any) -> None:
 def _output(parser: Any) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print JSON")
-    add("-o", "--output", metavar="FILE", help="write the answer as CSV, or as JSON with --json")
+    add("-o", "--output", metavar="FILE", help="write the answer: .csv or .json")
     add("--plot", metavar="FILE", help="draw the answer: .png, .svg or .pdf")

@@ -25,16 +25,20 @@ def run(arguments: Namespace) -> None:
     # A mistake in a file name should not wait for the analysis.
     for path in filter(None, (output, picture)):
         require_writable(path, inputs)
+    formats = (".html", ".htm") if arguments.command == "report" else (".csv", ".json")
+    if output and not output.lower().endswith(formats):
+        raise InfoFlowError(f"the name after --output must end in {' or '.join(formats)}")
     if picture:
         from ..plot.export import picture_format
 
         picture_format(picture)
-        if picture == output:
-            raise InfoFlowError("--plot and --output must be different files")
     if arguments.command == "report":
         from .report import build_report
 
-        write_output(arguments.output, build_report(arguments), inputs)
+        page = build_report(arguments)
+        write_output(arguments.output, page.html(), inputs)
+        if picture and page.last_picture is not None:
+            pif.plot.save(page.last_picture, picture, inputs)
         print(printable(f"Wrote {output}."))
         return
 
@@ -48,9 +52,12 @@ def run(arguments: Namespace) -> None:
             print(printable(note), file=sys.stderr if arguments.json else sys.stdout)
         answer, draw = _COMMANDS[arguments.command](arguments, loaded.system)
     _require_an_answer(answer)
-    _print(answer, arguments)
+    by_state = answer.by_state() if getattr(arguments, "by_state", False) else None
+    _print(answer, by_state, arguments)
     if output:
-        write_output(output, as_json(answer) if arguments.json else _as_csv(answer), inputs)
+        is_json = output.lower().endswith(".json")
+        content = as_json(answer, by_state) if is_json else _as_csv(answer, by_state)
+        write_output(output, content, inputs)
     if picture:
         pif.plot.save(draw(), picture, inputs)
 
@@ -62,21 +69,23 @@ def _require_an_answer(table: Any) -> None:
         raise InfoFlowError(f"no row has an answer: {table['note'].iloc[0]}")
 
 
-def _print(answer: Any, arguments: Namespace) -> None:
+def _print(answer: Any, by_state: Any, arguments: Namespace) -> None:
     if isinstance(answer, str):
         print(printable(answer))
     elif arguments.json:
-        print(as_json(answer))
+        print(as_json(answer, by_state))
         if summary := getattr(answer, "attrs", {}).get("summary"):
             print(printable(summary), file=sys.stderr)
     else:
         text = repr(answer) if isinstance(answer, pif.Result) else as_text(answer)
-        if getattr(arguments, "by_state", False):
-            text += "\n\n" + as_text(answer.by_state())
+        if by_state is not None:
+            text += "\n\n" + as_text(by_state)
         print(printable("\n" + text))
 
 
-def _as_csv(answer: Any) -> str:
+def _as_csv(answer: Any, by_state: Any) -> str:
+    if by_state is not None:
+        return table_to_csv(by_state)
     if isinstance(answer, pif.Result):
         from ..measures.rows import Row, table_of
 

@@ -6,6 +6,7 @@ from argparse import Namespace
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..errors import InfoFlowError
@@ -13,26 +14,20 @@ from ..files.graphs import load_graph
 from ..files.models import MODEL_SUFFIXES, read_model
 from ..graphs.causal_graph import CausalGraph
 from ..systems.base import System
+from ..systems.columns import FEW_VALUES
 from ..systems.observations import Observations
 from ..systems.series import TimeSeries
 from ..variables import is_timed, labels, without
-from .names import assignment, matched, numbers
+from .names import asked_words, assignment, bins, column_of, matched
 from .table import load_table
 
 _OVER_TIME = ("transfer", "granger", "message")
 _NEEDS_NO_GRAPH = ("information", "mutual_information")
 _TABLE_OPTIONS = (
-    "graph",
-    "learn_graph",
-    "weights",
-    "regime",
-    "rows",
-    "where",
-    "lags",
-    "time",
-    "trial",
-    "bins",
+    *("graph", "learn_graph", "weights", "regime", "rows", "where", "use", "rename", "missing"),
+    *("lags", "time", "trial", "bins", "discrete", "continuous", "sweep_bins", "sweep_lags"),
 )
+_ROW_NUMBER = "row number"
 
 
 @dataclass
@@ -46,15 +41,22 @@ class Inputs:
 def load_inputs(arguments: Namespace) -> Inputs:
     if arguments.file.lower().endswith(MODEL_SUFFIXES):
         for option in _TABLE_OPTIONS:
-            if getattr(arguments, option):
+            if getattr(arguments, option, None):
                 flag = "--" + option.replace("_", "-")
                 raise InfoFlowError(f"{flag} is for a table, but {arguments.file} is a model")
+        if arguments.estimator != "auto" or arguments.command in (*_OVER_TIME, "check"):
+            asked = arguments.command if arguments.estimator == "auto" else "--estimator"
+            raise InfoFlowError(f"{asked} is for a table, but {arguments.file} is a model")
         model = read_model(arguments.file)
         return Inputs(
             model, [f"Read a model of {len(model.variables):,} variables from {arguments.file}."]
         )
     if arguments.graph and arguments.learn_graph:
         raise InfoFlowError("give --graph or --learn-graph, not both")
+    if arguments.regime_positions and not arguments.regime:
+        raise InfoFlowError("--regime-positions needs --regime COLUMN")
+    if arguments.command == "message" and not arguments.trial:
+        raise InfoFlowError("message needs --trial COLUMN, as it compares trials")
     graph = load_graph(arguments.graph) if arguments.graph else None
     if _is_series(arguments, graph):
         return _series(arguments, graph)
@@ -75,13 +77,13 @@ def _is_series(arguments: Namespace, graph: CausalGraph | None) -> bool:
 def _typing(arguments: Namespace, columns: Any) -> dict[str, Any]:
     types = {matched(name, columns): "discrete" for name in arguments.discrete}
     types |= {matched(name, columns): "continuous" for name in arguments.continuous}
-    bins: Any = None
+    chosen: Any = None
     if arguments.bins and all("=" in text for text in arguments.bins):
-        pairs = (assignment(text, "--bins") for text in arguments.bins)
-        bins = {matched(name, columns): numbers(text, "--bins") for name, text in pairs}
+        pairs = (assignment(text, "--bins", columns) for text in arguments.bins)
+        chosen = {matched(name, columns): bins(text) for name, text in pairs}
     elif arguments.bins:
-        bins = numbers(",".join(arguments.bins), "--bins")
-    return {"estimator": arguments.estimator, "bins": bins, "types": types}
+        chosen = bins(",".join(arguments.bins))
+    return {"estimator": arguments.estimator, "bins": chosen, "types": types}
 
 
 def _observations(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
@@ -125,8 +127,22 @@ def _series(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
         name and matched(name, data.columns) for name in (arguments.time, arguments.trial)
     )
     dates = [name for name, dtype in data.dtypes.items() if dtype.kind == "M"]
-    if time is None and len(dates) == 1 and not _only_dates_the_rows(data, dates[0], trial):
-        time = dates[0]
+    others = [trial, *dates]
+    if time is None and isinstance(data, pd.DataFrame):
+        asked = [column_of(word, data.columns) for word in asked_words(arguments)]
+        counters = [] if nodes else _counters(data[list(without(data.columns, [trial, *asked]))])
+        others += counters
+        clocks = [name for name in dates if not _only_dates_the_rows(data, name, trial)]
+        time = clocks[0] if len(clocks) == 1 else next(iter(counters), None)
+        if not (clocks or arguments.lags or trial or nodes):
+            _require_unsorted(data, asked)
+        if time is None and arguments.where:
+            # The rows that were filtered out are holes in time.
+            data, time = data.assign(**{_ROW_NUMBER: data.index}), _ROW_NUMBER
+    elif time is None and (arguments.where or dates):
+        raise InfoFlowError(
+            "name the column that orders the rows of this streamed file with --time"
+        )
     notes.append(f"The rows are steps in time, in the order of {time or 'the file'}.")
     lags = arguments.lags or "1"
     series = TimeSeries(
@@ -135,7 +151,7 @@ def _series(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
         lags=int(lags) if lags.isdecimal() else lags.lower(),
         time=time,
         trial=trial,
-        series=list(_variables(arguments, data, [time, trial, *dates])),
+        series=list(_variables(arguments, data, [time, *others])),
         **_typing(arguments, data.columns),
     )
     chosen = "" if lags.isdecimal() else f", chosen by {lags.upper()}"
@@ -144,14 +160,34 @@ def _series(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
     return Inputs(series, notes)
 
 
+def _counters(data: pd.DataFrame) -> list[Any]:
+    """The columns of whole numbers that rise evenly, such as a year or a row number."""
+    whole = data.select_dtypes("integer").dropna(axis=1)
+    steps = {name: np.diff(values.to_numpy(np.int64)) for name, values in whole.items()}
+    return [name for name, step in steps.items() if len(step) and 0 < step.min() == step.max()]
+
+
+def _require_unsorted(data: pd.DataFrame, asked: list[Any]) -> None:
+    """Refuse rows grouped by their values, whose order says nothing about time."""
+    states = data.loc[:, data.head(2000).nunique() <= FEW_VALUES]
+    if set(asked) <= set(states) and len(states) > 1:
+        configurations = pd.util.hash_pandas_object(states, index=False).to_numpy()
+        if len(pd.unique(configurations)) > np.count_nonzero(np.diff(configurations)):
+            raise InfoFlowError(
+                "the rows are grouped by their values, so they do not look like steps in time. "
+                "Give --graph for independent rows, or --lags 1 if they are steps."
+            )
+
+
 def _only_dates_the_rows(data: Any, dates: Any, trial: Any) -> bool:
     """Whether the dates are in order but coarser than the steps, as with a day on hourly rows."""
-    if not isinstance(data, pd.DataFrame):
-        return False
     repeated = data.duplicated(list(without([dates, trial], [None]))).any()
     return bool(repeated and data[dates].is_monotonic_increasing)
 
 
 def _variables(arguments: Namespace, data: Any, others: list[Any]) -> tuple[Any, ...]:
-    filters = [matched(assignment(text, "--where")[0], data.columns) for text in arguments.where]
+    filters = [
+        matched(assignment(text, "--where", data.columns)[0], data.columns)
+        for text in arguments.where
+    ]
     return without(data.columns, others + filters)

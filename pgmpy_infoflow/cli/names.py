@@ -2,32 +2,35 @@
 
 from __future__ import annotations
 
-import re
 from argparse import Namespace
 from collections.abc import Collection, Sequence
 from typing import Any
 
 from ..errors import InfoFlowError
+from ..files.graph_sketch import split_lag
 from ..variables import Name, is_timed, require_known
 
-_LAGGED = re.compile(r"(.+)\[(-?\d+)\]")
+
+def _alike(text: str, known: Collection[Name]) -> list[Name]:
+    if text in known:
+        return [text]
+    return [name for name in known if str(name).casefold() == text.strip().casefold()]
 
 
 def matched(text: str, known: Collection[Name], what: str = "a column of the data") -> Any:
     """The known name that was typed, in any letter case if that leaves just one."""
-    alike = [name for name in known if str(name).casefold() == text.strip().casefold()]
-    if text not in known and len(alike) == 1:
-        return alike[0]
-    require_known([text], known, what)
-    return text
+    alike = _alike(text, known)
+    if len(alike) != 1:
+        require_known([text], known, what)
+    return alike[0]
 
 
 def variable(text: str, known: Collection[Name]) -> Name:
     """A known name, or `(name, step)` for text such as `X[-1]`."""
-    lagged = _LAGGED.fullmatch(text)
-    if lagged and text not in known:
-        return matched(lagged[1], known, "a variable"), int(lagged[2])
-    return matched(text, known, "a variable")
+    name, step = split_lag(text)
+    if name == text or _alike(text, known):
+        return matched(text, known, "a variable")
+    return matched(name, known, "a variable"), step
 
 
 def variables(texts: Sequence[str], known: Collection[Name]) -> list[Name]:
@@ -38,33 +41,45 @@ def conditions(texts: Sequence[str], system: Any) -> dict[Name, Any]:
     """Names with their states, for `NAME=STATE`, or else with `...`."""
     found: dict[Name, Any] = {}
     for text in texts:
-        if "=" not in text or text in system.variables:
-            found[variable(text, system.variables)] = ...
-            continue
-        word, state = assignment(text, "a condition")
-        name: Any = variable(word, system.variables)
-        column = name[0] if is_timed(name) else name
-        if hasattr(system, "data"):
-            is_binned = system.typing.bins is not None and state.startswith(("(", "["))
-            found[name] = state if is_binned else typed_value(state, system.data[column])
-        else:
-            is_gaussian = hasattr(system.cpds[column], "beta")
-            found[name] = numbers(state, text, count=False)[0] if is_gaussian else state
+        word, typed = _name_and_state(text, system.variables)
+        name = variable(word, system.variables)
+        state = ... if typed is None else _state(typed, name, system)
+        if found.setdefault(name, state) != state:
+            raise InfoFlowError(f"{word} is given twice, in different ways; --by-state shows each")
     return found
 
 
-def asked_columns(arguments: Namespace) -> list[str]:
-    """The columns that the question names, without their lags and states."""
-    roles = ("source", "target", "do", "given", "message", "signal")
-    texts = [text.split("=")[0] for role in roles for text in getattr(arguments, role, ())]
-    return [lagged[1] if (lagged := _LAGGED.fullmatch(text)) else text for text in texts]
+def _state(text: str, name: Any, system: Any) -> Any:
+    column = name[0] if is_timed(name) else name
+    if not hasattr(system, "data"):
+        return _number(text, column) if hasattr(system.cpds[column], "beta") else text
+    is_bin = system.typing.bins is not None and text.startswith(("(", "["))
+    return text if is_bin else typed_value(text, system.data[column])
 
 
-def assignment(text: str, option: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals or not name:
+def _name_and_state(text: str, known: Collection[Name]) -> tuple[str, str | None]:
+    if "=" not in text or _alike(text, known):
+        return text, None
+    return assignment(text, "a condition", known)
+
+
+def asked_words(arguments: Namespace) -> list[str]:
+    roles = ("use", "source", "target", "do", "given", "message", "signal")
+    return [text for role in roles for text in getattr(arguments, role, ())]
+
+
+def column_of(text: str, known: Collection[Name]) -> Name:
+    """The column that a word names, without its lag and its state."""
+    name: Any = variable(_name_and_state(text, known)[0], known)
+    return name[0] if is_timed(name) else name
+
+
+def assignment(text: str, option: str, known: Collection[Name] = ()) -> tuple[str, str]:
+    """`NAME=VALUE` in two. A known name may itself hold `=`."""
+    splits = [(text[:at], text[at + 1 :]) for at, mark in enumerate(text) if mark == "=" and at]
+    if not splits:
         raise InfoFlowError(f"{option} takes NAME=VALUE, not {text!r}")
-    return name, value
+    return next((split for split in splits[::-1] if _alike(split[0], known)), splits[0])
 
 
 def typed_value(text: str, column: Any) -> Any:
@@ -73,16 +88,18 @@ def typed_value(text: str, column: Any) -> Any:
         truth = {"true": True, "1": True, "false": False, "0": False}
         require_known([text.lower()], truth, f"a value of {column.name}")
         return truth[text.lower()]
-    if column.dtype.kind in "iuf":
-        return numbers(text, str(column.name), count=False)[0]
-    return text
+    return _number(text, column.name) if column.dtype.kind in "iuf" else text
 
 
-def numbers(text: str, what: str, *, count: bool = True) -> Any:
-    """A list of numbers between commas; with `count`, one whole number stands alone."""
-    if count and text.isdecimal():
-        return int(text)
+def _number(text: str, what: object) -> float:
     try:
-        return [float(part) for part in text.split(",") if part or not text]
+        return int(text) if text.removeprefix("-").isdecimal() else float(text)
     except ValueError:
-        raise InfoFlowError(f"{what} takes numbers, not {text!r}") from None
+        raise InfoFlowError(f"{what} takes a number with a decimal point, not {text!r}") from None
+
+
+def bins(text: str) -> int | list[float]:
+    """A count of bins, or edges between commas."""
+    if text.isdecimal():
+        return int(text)
+    return [_number(part, "--bins") for part in text.split(",") if part]

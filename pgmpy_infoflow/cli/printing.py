@@ -18,13 +18,17 @@ def printable(text: str) -> str:
     return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 
-def as_json(answer: Any) -> str:
-    """A result's fields, or a table's rows."""
+def as_json(answer: Any, by_state: Any = None) -> str:
+    """A result's fields, with its table by state if that is given; or a table's rows."""
     from ..measures.result import Result, jsonable
 
-    if isinstance(answer, Result):
-        return json.dumps(answer.to_dict(), allow_nan=False)
-    return json.dumps(jsonable(flat(answer).to_dict("records")), allow_nan=False)
+    def rows(table: Any) -> Any:
+        return jsonable(flat(table).to_dict("records"))
+
+    if not isinstance(answer, Result):
+        return json.dumps(rows(answer), allow_nan=False)
+    states = {} if by_state is None else {"by_state": rows(by_state)}
+    return json.dumps(answer.to_dict() | states, allow_nan=False)
 
 
 def flat(table: Any) -> Any:

@@ -32,7 +32,7 @@ _SERIES = [
 ]
 
 
-def build_report(arguments: Namespace) -> str:
+def build_report(arguments: Namespace) -> Page:
     if bool(arguments.source) != bool(arguments.target) or (arguments.do and not arguments.source):
         raise InfoFlowError("give both --source and --target, or neither and no --do")
     loaded = load_inputs(arguments)
@@ -99,4 +99,4 @@ def build_report(arguments: Namespace) -> str:
     page.code(shlex.join(["infoflow", *arguments.words]))
     versions = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
     page.paragraph(f"Seed {arguments.seed}. Python {platform.python_version()}, {versions}.")
-    return page.html()
+    return page

@@ -8,73 +8,92 @@ from argparse import Namespace
 from importlib.util import find_spec
 from typing import Any
 
-from ..errors import InfoFlowError
+import pandas as pd
+
+from ..errors import InfoFlowError, UnknownNameError
+from ..files.graph_sketch import split_lag
 from ..files.tables import read_table, scan_table
-from ..variables import Group, is_timed, without
-from .names import asked_columns, assignment, matched, typed_value
+from ..variables import is_timed, require_known, without
+from .names import asked_words, assignment, column_of, matched, typed_value
 
 _READ_OPTIONS = (
     *("columns", "missing", "keep", "text", "floats", "skip", "header", "dayfirst"),
     *("ignore_case", "decimal", "separator", "encoding", "sheet"),
 )
+_ON_NAMED_COLUMNS = ("information", "transfer", "granger")
 _LARGE_BYTES = 400_000_000
 _LARGE_ROWS = 20_000_000
 
 
-def load_table(arguments: Namespace, nodes: Group | None) -> tuple[Any, list[str]]:
+def load_table(arguments: Namespace, nodes: Any) -> tuple[Any, list[str]]:
     """The rows to analyse, and sentences on what was read. `nodes` are the graph's, if any."""
-    options = {name: getattr(arguments, name) for name in _READ_OPTIONS}
-    if len(options["columns"]) == 1:
-        options["columns"] = options["columns"][0].split(",")
     renames = dict(assignment(text, "--rename") for text in arguments.rename)
-    filters = [assignment(text, "--where") for text in arguments.where]
-    needed = _needed(arguments, nodes)
-    if needed is not None:
-        roles = [arguments.weights, arguments.regime, arguments.time, arguments.trial]
-        needed = without([*needed, *filter(None, roles), *(name for name, _ in filters)], ())
-        before = {new.casefold(): old for old, new in renames.items()}
-        options["spelling"] = [before.get(str(name).casefold(), name) for name in needed]
+    roles = [*filter(None, (arguments.weights, arguments.regime, arguments.time, arguments.trial))]
+    is_picked = nodes is None and (arguments.use or arguments.command in _ON_NAMED_COLUMNS)
+    words = [*asked_words(arguments), *roles, *arguments.where]
+    needed: Any = None
+    if nodes is not None:
+        needed = [node[0] if is_timed(node) else node for node in nodes]
+        needed += [*roles, *(assignment(text, "--where", needed)[0] for text in arguments.where)]
+    elif is_picked and not any("=" in word or split_lag(word)[0] != word for word in words):
+        needed = words
 
-    streamed = arguments.stream or (_is_large(arguments.file) and find_spec("dask"))
-    read = scan_table if streamed else read_table
-    if not arguments.regime_positions:
-        options["needed"] = options.get("spelling")
-    try:
-        data = read(arguments.file, **options)
-    except InfoFlowError as error:
-        if nodes is not None and "is not a column" in str(error):
-            error.args = (f"{error} --rename OLD=NEW gives a column the graph's name.",)
-        raise
-    notes = list(getattr(data, "attrs", {}).get("read", [f"Streamed {arguments.file} in pieces."]))
-    spellings = {str(name).casefold(): name for name in needed or ()}
-    data = data.rename(
-        columns={
-            matched(old, data.columns): spellings.get(new.casefold(), new)
-            for old, new in renames.items()
-        }
-    )
-
-    if not streamed:
-        data.index += 1  # Messages about a row then count as people do.
-    if arguments.rows:
-        if streamed:
+    data, notes = _read(arguments, needed, renames, is_for_graph=nodes is not None)
+    if is_picked:
+        data = data[list(without((column_of(word, data.columns) for word in words), ()))]
+    if not isinstance(data, pd.DataFrame):
+        if arguments.rows:
             raise InfoFlowError("--rows needs the table in memory; use --where on a streamed one")
+        return _filtered(data, arguments.where), notes
+    data.index += 1  # Messages about a row then count as people do.
+    if arguments.rows:
         data = data.iloc[_row_range(arguments.rows, len(data))]
-    for name, text in filters:
-        column = data[matched(name, data.columns)]
-        data = data[(column == typed_value(text, column)).fillna(False)]
-    if (arguments.rows or filters) and not streamed:
+    if arguments.rows or arguments.where:
+        data = _filtered(data, arguments.where)
         notes.append(f"Kept {len(data):,} of the rows.")
     return data, notes
 
 
-def _needed(arguments: Namespace, nodes: Any) -> Group | None:
-    """The columns that the question can involve; None for all."""
-    if nodes is not None:
-        return tuple(node[0] if is_timed(node) else node for node in nodes)
-    if arguments.use or arguments.command in ("information", "transfer", "granger"):
-        return (*arguments.use, *asked_columns(arguments))
-    return None
+def _read(
+    arguments: Namespace, needed: list[Any] | None, renames: dict[str, str], is_for_graph: bool
+) -> tuple[Any, list[str]]:
+    options = {name: getattr(arguments, name) for name in _READ_OPTIONS}
+    if len(options["columns"]) == 1:
+        options["columns"] = options["columns"][0].split(",")
+    if needed is not None:
+        before = {new.casefold(): old for old, new in renames.items()}
+        names = [before.get(str(name).casefold(), name) for name in needed]
+        # Column positions count every column of the file.
+        options["spelling" if arguments.regime_positions else "needed"] = names
+    streamed = arguments.stream or (_is_large(arguments.file) and find_spec("dask"))
+    try:
+        data = (scan_table if streamed else read_table)(arguments.file, **options)
+    except UnknownNameError as error:
+        if is_for_graph:
+            error.args = (f"{error} --rename OLD=NEW gives a column the graph's name.",)
+        raise
+    notes = [f"Streamed {arguments.file} in pieces."] if streamed else list(data.attrs["read"])
+    spellings = {str(name).casefold(): name for name in needed or ()}
+    new_names = {
+        matched(old, data.columns): spellings.get(new.casefold(), new)
+        for old, new in renames.items()
+    }
+    return data.rename(columns=new_names), notes
+
+
+def _filtered(data: Any, conditions: list[str]) -> Any:
+    """The rows that have, in each named column, one of the values given for it."""
+    wanted: dict[Any, list[Any]] = {}
+    for text in conditions:
+        name, typed = assignment(text, "--where", data.columns)
+        column = data[matched(name, data.columns)]
+        value = typed_value(typed, column)
+        if isinstance(column, pd.Series):
+            require_known([value], column.dropna().unique().tolist(), f"a value of {column.name}")
+        wanted.setdefault(column.name, []).append(value)
+    for name, values in wanted.items():
+        data = data[data[name].isin(values)]
+    return data
 
 
 def _is_large(path: str) -> bool:

@@ -42,7 +42,7 @@ class Sketch:
         if not self.nodes:
             raise InfoFlowError("the graph is empty")
         # Names such as q[1] and q[2], or cost_t, are no lags unless some node is before or after t.
-        lags = {name: lag for name in self.nodes if (lag := _split_lag(name)[1])}
+        lags = {name: lag for name in self.nodes if (lag := split_lag(name)[1])}
         if any(lag < 0 or re.search(r"t\s*\+", name) for name, lag in lags.items()):
             return self._build_lagged()
         return CausalGraph(
@@ -54,7 +54,7 @@ class Sketch:
         )
 
     def _build_lagged(self) -> CausalGraph:
-        timed = {name: _split_lag(name) for name in self.nodes}
+        timed = {name: split_lag(name) for name in self.nodes}
 
         def edge(first: str, arrow: str, second: str) -> Edge:
             (one, one_lag), (other, other_lag) = timed[first], timed[second]
@@ -80,7 +80,7 @@ class Sketch:
         )
 
 
-def _split_lag(name: str) -> tuple[str, int]:
+def split_lag(name: str) -> tuple[str, int]:
     """`X[-1]`, `X(t-1)` and `X_{t-1}` as `("X", -1)`; any other name is at lag 0."""
     match = _LAGGED.fullmatch(name) if len(name) < 500 else None
     if not match or not re.search(r"[t\d]", match[2] or match[4]):

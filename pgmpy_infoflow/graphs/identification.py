@@ -46,7 +46,7 @@ def identify(graph: Any, target: Names, *, do: Names) -> Identified:
         If there is no such formula. The message names the hidden causes that prevent it.
     """
     graph = as_causal_graph(graph)
-    target, do = as_group(target), as_group(do)
+    target, do = as_group(target, graph.parents), as_group(do, graph.parents)
     if not target:
         raise InfoFlowError("the target must name at least one variable")
     graph.require_directed("identification")

@@ -18,7 +18,7 @@ def is_ud_separated(graph: Any, source: Names, target: Names, do: Names = ()) ->
     """
     graph = as_causal_graph(graph)
     graph.require_directed("ud-separation")
-    source, target, do = as_group(source), as_group(target), as_group(do)
+    source, target, do = (as_group(names, graph.parents) for names in (source, target, do))
     graph.require_nodes(source + target + do)
     require_disjoint(source=source, target=target, do=do)
     return graph.ancestors(target, cut=do).isdisjoint(source)

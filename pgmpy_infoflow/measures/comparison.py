@@ -51,6 +51,7 @@ def compare(
         For trials: a column, constant in each trial, whose information is compared too.
     """
     system = as_system(system)
+    source, target, given = map(system.listed, (source, target, given))
     options = Options(n_resamples, rng, max_unsupported, n_jobs)
     system.require_variables(system.query(source, target, given, causal=True).variables)
     measures = _OVER_TIME if isinstance(system, TimedSystem) else _WITHOUT_TIME

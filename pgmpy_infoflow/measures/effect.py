@@ -27,8 +27,8 @@ def causal_effect(system: Any, target: Names, *, do: Names) -> Any:
         On a series, a bare name is its last `lags` values.
     """
     system = as_system(system)
-    outcomes = as_group(target)
-    causes, fixed = split_condition(do)
+    outcomes = as_group(system.listed(target))
+    causes, fixed = split_condition(system.listed(do))
     if isinstance(system, TimedSystem):
         outcomes = system.past(outcomes, 1, delay=0)
         fixed = {node: fixed[name] for name in fixed for node in system.past((name,), system.lags)}

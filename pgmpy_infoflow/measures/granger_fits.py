@@ -19,10 +19,9 @@ from ..queries import Options, Query
 from ..systems.series import TimeSeries
 from ..uncertainty.inference import LEVEL, p_value
 from ..uncertainty.noncentral import log_ratio_interval
+from ..uncertainty.resampling import USUAL_RESAMPLES
 from ..variables import Group, label, labels, without
 from .granger_result import BITS_PER_INFLUENCE, GrangerResult
-
-_PERMUTATIONS = 999
 
 
 def fit_granger(
@@ -208,7 +207,7 @@ def _each_trial(design: _Design, options: Options) -> dict[str, Any]:
         )
     if options.n_resamples == 0:
         return found
-    null, excess = model.permute(options.n_resamples or _PERMUTATIONS, options.generator())
+    null, excess = model.permute(options.n_resamples or USUAL_RESAMPLES, options.generator())
     p, best = p_value(influence, null), max(excess.mean(), 0.0)
     margin = stdtrit(len(excess) - 1, 1 - LEVEL / 2) * excess.std(ddof=1) / math.sqrt(len(excess))
     low = max(best - margin, 0.0) if p <= LEVEL else 0.0

@@ -96,7 +96,9 @@ class GrangerResult(Result):
             verdict = "stable" if self.stable else "not stable"
             lines.append(("stability", f"largest root {self.largest_root:.3g} ({verdict})"))
         checks = {"white": self.whiteness_p_value, "Gaussian": self.normality_p_value}
-        if made := [f"{name}: p = {p:.2g}" for name, p in checks.items() if p is not None]:
+        if made := [
+            f"{name}: p = {max(p, 1e-300):.2g}" for name, p in checks.items() if p is not None
+        ]:
             lines.append(("residuals", "; ".join(made)))
         shared = super().details()
         head = sum(name in ("95% interval", "p-value", "uncorrected") for name, _ in shared)

@@ -26,7 +26,6 @@ from .rows import Row, answer_all, table_of, with_q_values
 
 MAX_CHECKED_VARIABLES = 300
 _SOUND_EXPECTED_COUNT = 5
-_ZERO_BITS = 1e-9
 
 
 def check_graph(
@@ -65,7 +64,7 @@ def check_graph(
         implication=[text for _, text, _ in checks],
     )
     table = with_q_values(table)
-    exact_failures = [row.is_exact and row.bits > _ZERO_BITS for _, _, row in checks]
+    exact_failures = [row.is_exact and row.is_found for _, _, row in checks]
     failed = (table["q_value"] <= LEVEL) | np.array(exact_failures, bool)
     table.insert(len(table.columns) - 1, "contradicted", failed)
     table.attrs["summary"] = _summary(table) if n_resamples != 0 else "No test was run."

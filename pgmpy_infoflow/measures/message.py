@@ -60,7 +60,8 @@ def message_information(
     cells = search(steps, {nodes: [known]}, n_jobs)[nodes]
     columns = _columns(cells, "bits", "raw_bits", "low", "high")
     table = pd.DataFrame(columns | _verdicts(cells), index=steps.times)
-    table.attrs["summary"] = f"{_subject(steps, nodes, known)} {course(cells, steps.times).text}."
+    subject = _subject(steps, nodes, known)
+    table.attrs.update(subject=subject, summary=f"{subject} {course(cells, steps.times).text}.")
     return table
 
 

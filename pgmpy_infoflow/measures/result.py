@@ -122,7 +122,7 @@ class Result(Estimate):
             lines.append(("unsupported", f"{self.unsupported:.2%} rests on unseen configurations"))
         method = self.estimator
         if self.n_samples is not None:
-            method += f", {self.n_samples:,.12g} observations"
+            method += f", {self.n_samples:,.12g} observation{'s' * (self.n_samples != 1)}"
         if self.n_dropped:
             method += f" ({self.n_dropped:,.12g} dropped for missing values)"
         lines.append(("method", method))
@@ -142,6 +142,7 @@ class Result(Estimate):
 
 def sentence(note: str) -> str:
     """A note with a full stop, so that several can stand in a row."""
+    note = note[0].upper() + note[1:] if note.startswith(("the ", "a ")) else note
     return note if not note or note.endswith((".", "?")) else f"{note}."
 
 

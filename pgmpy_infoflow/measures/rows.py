@@ -22,6 +22,8 @@ from ..uncertainty.resampling import USUAL_RESAMPLES
 from .result import sentence
 
 FIGURES = ["bits", "low", "high", "p_value"]
+ZERO_BITS = 1e-9
+_MANY_DROPPED = 0.25
 _MOST_REFINING_DRAWS = 19_999
 
 
@@ -38,6 +40,13 @@ class Row:
     estimator: str = ""
     is_exact: bool = False
 
+    @property
+    def is_found(self) -> bool:
+        """Whether there is information: by the test, or by the value itself if that is exact."""
+        if self.is_exact or self.bits == math.inf:
+            return self.bits > ZERO_BITS
+        return self.p_value <= LEVEL
+
     @classmethod
     def of(cls, ask: Callable[[], Estimate]) -> Row:
         try:
@@ -52,6 +61,11 @@ class Row:
         if np.ndim(found.null) or found.estimator == "nonlinear":
             smallest_p = 1 / ((USUAL_RESAMPLES if found.null is None else len(found.null)) + 1)
         note = " ".join(map(sentence, found.notes))
+        if found.n_samples and found.n_dropped > _MANY_DROPPED * found.n_samples:
+            note = (
+                f"Only {found.n_samples:,.0f} of {found.n_samples + found.n_dropped:,.0f} "
+                f"observations have every value that this needs. {note}"
+            ).strip()
         is_exact = found.n_samples is None
         return cls(found.bits, low, high, p_value, note, smallest_p, found.estimator, is_exact)
 

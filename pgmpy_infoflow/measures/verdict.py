@@ -5,10 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 
-from ..uncertainty.inference import LEVEL
-from .rows import Row
+from .rows import ZERO_BITS, Row
 
-_ZERO_BITS = 1e-9
 _MUCH_LESS = 0.5
 _NAMES = {
     "transfer_entropy": "transfer entropy",
@@ -35,8 +33,11 @@ def verdict(
     certain_zeros = [flow.bits == 0 and not flow.high > 0 for flow in flows]
     if "transfer_entropy" not in rows and any(certain_zeros):
         # Mutual information is the same both ways, so one direction says it all.
-        clauses = [clauses[int(not certain_zeros[1])], "nothing can flow the other way"]
-    if all(map(_found, flows)) and abs(flows[0].bits - flows[1].bits) > _ZERO_BITS:
+        side = int(not certain_zeros[1])
+        is_assumed = flows[1 - side].estimator == "graph"
+        back = "the graph assumes no flow" if is_assumed else "there is no flow"
+        clauses = [clauses[side], f"{back} the other way"]
+    if all(flow.is_found for flow in flows) and abs(flows[0].bits - flows[1].bits) > ZERO_BITS:
         side = int(flows[1].bits > flows[0].bits)
         overlap = ", though the intervals overlap" * (flows[side].low <= flows[1 - side].high)
         clauses.append("{} -> {} is the stronger flow".format(*ways[side]) + overlap)
@@ -47,25 +48,21 @@ def _is_untested(row: Row) -> bool:
     return 0 < row.bits < math.inf and not row.is_exact and math.isnan(row.high)
 
 
-def _found(row: Row) -> bool:
-    return row.bits > _ZERO_BITS if row.is_exact or row.bits == math.inf else row.p_value <= LEVEL
-
-
 def _clause(source: str, target: str, flow: Row, rivals: Mapping[str, Row], others: str) -> str:
     answered = {name: row for name, row in rivals.items() if not math.isnan(row.bits)}
-    seeing = " and ".join(name for name, row in answered.items() if _found(row))
+    seeing = " and ".join(name for name, row in answered.items() if row.is_found)
     predicts = f"{source} predicts {target} ({seeing})"
     if flow.estimator == "graph":
         assumed = f"the graph assumes that {source} does not drive {target}"
         return f"{predicts}, while {assumed}" if seeing else assumed
-    if not _found(flow) and math.isnan(flow.bits):
+    if not flow.is_found and math.isnan(flow.bits):
         if not seeing:
             return f"whether {source} drives {target} is left open"
         return f"{predicts}, but whether it drives it is left open"
-    if not _found(flow):
+    if not flow.is_found:
         if not seeing:
             return f"nothing shows that {source} drives or predicts {target}"
-        if flow.high >= min(row.bits for row in answered.values() if _found(row)):
+        if flow.high >= min(row.bits for row in answered.values() if row.is_found):
             return f"{predicts}, but the data are too few to tell whether it drives it"
         return f"{predicts} but shows no sign of driving it, which points to {others}"
     if not answered:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import InfoFlowError
+from ..uncertainty.inference import LEVEL
 from . import style
 from .estimates import direction, measure_name
 from .matrices import dots, grid
-from .style import COLOURS, FONT_SIZE, GREY, LEVEL, LITERAL, MARKERS
+from .style import COLOURS, FONT_SIZE, GREY, LITERAL, MARKERS
 
 _DASHES = ("-", "--", ":", "-.")
 
@@ -46,6 +47,7 @@ def message(table: Any, *, ax: Any = None) -> Any:
     style.require_table(table, ["bits"], "message_information or message_flow")
     if "source" in table and "time" not in table:
         raise InfoFlowError("this picture takes the table of message_information or message_flow")
+    steps, subject = str(table.index.name or "time"), table.attrs.get("subject")
     table = table if "time" in table else table.rename_axis("time").reset_index()
     signals = np.array([style.name_of(name) for name in table.get("signal", [""] * len(table))])
     distinct = list(dict.fromkeys(signals.tolist()))
@@ -69,6 +71,9 @@ def message(table: Any, *, ax: Any = None) -> Any:
     if has_best:
         entries += [(style.key(), "alone"), (style.key(linestyle="--"), "given other signals")]
     _finish(ax, table, "time", entries)
+    ax.set_xlabel(steps, **LITERAL)
+    if subject:
+        ax.set_title(style.wrapped(subject, 70, 2), fontsize=FONT_SIZE + 1, **LITERAL)
     return ax
 
 

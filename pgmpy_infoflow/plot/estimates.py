@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import InfoFlowError
+from ..uncertainty.inference import LEVEL
 from ..variables import describe_states
 from . import style
-from .style import COLOURS, FONT_SIZE, GREY, LEVEL, LITERAL, MARKERS, PALE, VERMILION
+from .style import COLOURS, FONT_SIZE, GREY, LITERAL, MARKERS, PALE, VERMILION
 
 MAX_ROWS = 30
 MEASURES = {"granger": "Granger causality"}

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import InfoFlowError, TooLargeError
+from ..uncertainty.inference import LEVEL
 from . import style
-from .style import FONT_SIZE, INK, LEVEL, LITERAL
+from .style import FONT_SIZE, INK, LITERAL
 
 MAX_NAMES = 1_000
 _MAX_TICKS, _MAX_NUMBERED = 80, 12

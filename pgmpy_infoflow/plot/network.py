@@ -13,10 +13,11 @@ from ..errors import InfoFlowError, TooLargeError
 from ..graphs.causal_graph import CausalGraph, Edge
 from ..graphs.conversion import as_causal_graph
 from ..systems.base import split_condition
+from ..uncertainty.inference import LEVEL
 from ..variables import Name, Names, is_timed, label
 from . import style
 from .drawing import Drawing, label_spots, lay_out
-from .style import BLUE, FONT_SIZE, GREY, INK, LEVEL, LITERAL, ORANGE
+from .style import BLUE, FONT_SIZE, GREY, INK, LITERAL, ORANGE
 
 MAX_NODES = 250
 _MAX_NUMBERED_EDGES = 20

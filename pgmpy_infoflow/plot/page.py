@@ -41,6 +41,7 @@ class Page:
     def __init__(self, title: str) -> None:
         self._title, self._parts = title, [_tag("h1", title)]
         self._heading = title
+        self.last_picture: Any = None
 
     def heading(self, text: str) -> None:
         self._heading = text
@@ -60,8 +61,9 @@ class Page:
 
     def picture(self, draw: Callable[[], Any]) -> None:
         try:
+            self.last_picture = draw()
             # As an image, each picture keeps its own identifiers and styles.
-            image = b64encode(svg(draw()).encode()).decode()
+            image = b64encode(svg(self.last_picture).encode()).decode()
         except InfoFlowError as error:
             self.warning(f"No picture: {error}")
         else:

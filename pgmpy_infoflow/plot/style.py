@@ -27,7 +27,6 @@ MARKERS = "osD^vP"
 INK, GREY, PALE = "#222222", "#8C8C8C", "#E6E6E6"
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 FONT_SIZE = 9.0
-LEVEL = 0.05
 
 
 def axes(ax: Any, width: float, height: float) -> Any:

@@ -26,6 +26,10 @@ def split_condition(condition: Names) -> tuple[Group, dict[Name, Hashable]]:
     return as_group(condition), {name: state for name, state in states if state is not ...}
 
 
+def zero_by_graph(separated: str) -> str:
+    return f"Zero by the graph alone: the target is {separated} from the source."
+
+
 class System(ABC):
     """A model or a data set that can answer queries."""
 
@@ -47,8 +51,15 @@ class System(ABC):
 
     def query(self, source: Names, target: Names, condition: Names, *, causal: bool) -> Query:
         """Turn a user's arguments into a query."""
+        source, target, condition = map(self.listed, (source, target, condition))
         names, fixed = split_condition(condition)
         return Query(as_group(source), as_group(target), names, causal, fixed)
+
+    def listed(self, names: Names) -> Names:
+        """A tuple of this system's variables as a list; any other argument as it is."""
+        if not isinstance(names, tuple) or not names:
+            return names
+        return list(as_group(names, self.variables))
 
     @abstractmethod
     def information(self, query: Query, options: Options) -> Estimate:
@@ -79,10 +90,15 @@ class TimedSystem(System):
     def require_variables(self, names: Group) -> None:
         self.past(names, 1)
 
+    def listed(self, names: Names) -> Names:
+        if isinstance(names, tuple) and all(map(is_timed, names)):
+            return list(names)
+        return names if is_timed(names) else super().listed(names)
+
     def query(self, source: Names, target: Names, condition: Names, *, causal: bool) -> Query:
         """Bare names stand for their series' past or present; a flow imposes the target's past."""
         query = self._query(source, target, condition, causal, self.lags)
-        bare = tuple((name, 0) for name in as_group(target) if name in self.variables)
+        bare = tuple((name, 0) for name in as_group(self.listed(target)) if name in self.variables)
         return _with_history(query, bare, self.lags) if causal else query
 
     def transfer_query(
@@ -130,6 +146,7 @@ class TimedSystem(System):
         source_length: int,
         delay: int = 1,
     ) -> Query:
+        source, target, condition = map(self.listed, (source, target, condition))
         names, states = split_condition(condition)
         fixed = {node: states[name] for name in states for node in self.past((name,), self.lags)}
         return Query(

@@ -25,7 +25,7 @@ from ..graphs.orientation import orientations
 from ..queries import Estimate, Options, Query
 from ..uncertainty.inference import LEVEL
 from ..variables import Group, Name, label, without
-from .base import System
+from .base import System, zero_by_graph
 
 
 @dataclass(frozen=True)
@@ -128,6 +128,11 @@ class DataSystem(System):
         is_distribution = data.is_distribution
         if is_distribution:
             notes += ("The weights are probabilities, so there is no sampling error to report.",)
+        elif isinstance(data, Sample) and data.weights is not None and (data.weights % 1).any():
+            notes += (
+                "The weights count as frequencies. If they are survey weights, the interval and "
+                "the test do not hold.",
+            )
         local = found.local_values
         return replace(
             found,
@@ -161,7 +166,7 @@ class DataSystem(System):
             estimator="graph",
             estimand=f"{query} = 0",
             bounds=(0.0, 0.0),
-            notes=("Zero by the graph alone: the target is ud-separated from the source.",),
+            notes=(zero_by_graph("ud-separated"),),
             state_table=zero_by_state,
             local_values=index and (lambda: pd.Series(0.0, index(), name="bits")),
         )

@@ -16,7 +16,7 @@ from ..graphs.separation import m_connected
 from ..limits import require_memory
 from ..queries import Estimate, Options, Query
 from ..variables import Group, Name, label, labels, require_known, without
-from .base import System
+from .base import System, zero_by_graph
 
 
 class Network(System):
@@ -73,12 +73,11 @@ class Network(System):
         needed = tuple(name for name in query.condition if name in reaching or name in query.fixed)
         self._check_states(query)
         bits = 0.0 if is_zero else self._bits(replace(query, condition=needed))
-        note = f"zero by the graph alone: the target is {proof} from the source"
         return Estimate(
             bits=bits,
             raw_bits=bits,
             estimand=_estimand(query),
-            notes=(note,) if is_zero else (),
+            notes=(zero_by_graph(proof),) if is_zero else (),
             **self._breakdowns(query),
         )
 

@@ -188,7 +188,7 @@ def test_each_command_prints_writes_and_draws(run, tmp_path, words, column):
         (["flow", *STONES, *TREATMENT, "--do", "size=huge"], 1, "not a state of size"),
         (["flow", *STONES, *TREATMENT, "--do", "outcome"], 1, "must not overlap"),
         (["flow", *STONES, *TREATMENT, "--resamples", -1], 1, "n_resamples"),
-        (["flow", *STONES, *TREATMENT, "--seed", -1], 1, "rng"),
+        (["flow", *STONES, *TREATMENT, "--seed", -1], 2, "--seed"),
         (["flow", *STONES, *TREATMENT, "--rows", 99], 1, "--rows"),
         (["flow", *STONES, *TREATMENT, "--bins", "many"], 1, "--bins"),
         (["flow", *STONES, *TREATMENT, "--plot", "p.gif"], 1, ".png"),
@@ -197,6 +197,12 @@ def test_each_command_prints_writes_and_draws(run, tmp_path, words, column):
         (["flow", SACHS, "--weights", "n", *TREATMENT], 1, "is a model"),
         (["flow", *HEATING, "--lags", "two"], 1, "lags must be"),
         (["identify", "X -> Y; X <-> Y", "--target", "Y", "--do", "X"], 1, "X <-> Y"),
+        (["flow", *STONES, *TREATMENT, "--do", "size=small", "size=large"], 1, "given twice"),
+        (["flow", *HEATING, "--where", "heater=0,5"], 1, "decimal point"),
+        (["flow", *STONES, *TREATMENT, "--where", "size=Small"], 1, "Did you mean 'small'"),
+        (["flow", *STONES, *TREATMENT, "--output", "t.xlsx"], 1, ".csv or .json"),
+        (["compare", STONES[0], *TREATMENT], 1, "do not look like steps in time"),
+        (["check", SACHS], 1, "is a model"),
         (["flow", *STONES], 2, "--source"),
     ],
 )
@@ -257,3 +263,38 @@ def test_reports_on_series_and_models(run, tmp_path, words):
     page = (tmp_path / "r.html").read_text()
     assert "<img" in page
     assert "class=warning" not in page
+
+
+def test_filtered_rows_are_holes_in_a_series(answer, tmp_path):
+    x, kept = np.random.default_rng(0).random((2, 2000)) < [[0.5], [0.6]]
+    pd.DataFrame({"X": x, "Y": np.roll(x, 1), "ok": kept}).to_csv(tmp_path / "t.csv", index=False)
+    found = answer(
+        "transfer", tmp_path / "t.csv", "--source", "X", "--target", "Y", "--where", "ok=true"
+    )
+    assert found["n_samples"] == (kept[1:] & kept[:-1]).sum()
+    assert found["bits"] == pytest.approx(1, abs=0.01)
+
+
+def test_a_counter_is_the_time_and_not_a_series(answer):
+    assert answer("compare", HEATING[0], *HEATING[3:]) == answer("compare", *HEATING)
+
+
+def test_names_may_hold_equals_signs_and_brackets(answer, tmp_path):
+    table = pd.read_csv(DATA / "ice_cream.csv").set_axis(
+        ["sun=up", "i", "x[1]", "CO [ppm]"], axis=1
+    )
+    table.to_csv(tmp_path / "t.csv", index=False)
+    odd = ["--source", "x[1]", "--target", "CO [ppm]", "--given", "sun=up=sunny"]
+    plain = ["--source", "beach", "--target", "sunburn", "--where", "weather=sunny"]
+    assert answer("information", tmp_path / "t.csv", *odd)["raw_bits"] == pytest.approx(
+        answer("information", DATA / "ice_cream.csv", *plain)["raw_bits"]
+    )
+
+
+def test_the_states_go_into_json(run, tmp_path):
+    run("flow", *STONES, *TREATMENT, "--do", "size", "--by-state", "-o", tmp_path / "t.json")
+    states = json.loads((tmp_path / "t.json").read_text())["by_state"]
+    assert [(row["size"], row["probability"]) for row in states] == [
+        ("large", 0.49),
+        ("small", 0.51),
+    ]

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.signal import lfilter
+from sklearn.feature_selection import mutual_info_regression
 
 import pgmpy_infoflow as pif
 from pgmpy_infoflow.distributions.sample import Column, Sample
@@ -312,3 +313,16 @@ def test_a_nearly_noiseless_normal_link_is_not_understated(noise):
     data = pd.DataFrame({"X": x, "Y": x + noise * e})
     result = pif.information_flow(pif.Observations(data, [("X", "Y")]), "X", "Y")
     assert result.bits == pytest.approx(np.log2(1 + noise**-2) / 2, abs=0.25)
+
+
+def test_lagged_information_is_fitted_in_its_simpler_direction():
+    """A slow level sets the size of X, so X given Y is easy to model and Y given X is not."""
+    rng = np.random.default_rng(0)
+    level = lfilter([np.sqrt(1 - 0.9**2)], [1, -0.9], rng.standard_normal(4000))
+    data = pd.DataFrame(
+        {"X": np.exp(0.8 * level) * rng.standard_normal(4000), "Y": np.roll(level, 1)}
+    )
+    (truth,) = mutual_info_regression(data[["Y"]][1:], data["X"][:-1], random_state=0) / np.log(2)
+    assert pif.mutual_information(pif.TimeSeries(data), "X", "Y").bits == pytest.approx(
+        truth, abs=0.06
+    )

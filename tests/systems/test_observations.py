@@ -350,3 +350,10 @@ def test_a_result_can_be_pickled(patients):
     copy = pickle.loads(pickle.dumps(result))
     assert copy == result
     assert copy.by_state().equals(result.by_state())
+
+
+def test_a_tuple_of_variables_is_a_group(patients):
+    observations = pif.Observations(patients, STONES)
+    assert pif.information_flow(observations, "treatment", "outcome", do=("size",)) == (
+        pif.information_flow(observations, "treatment", "outcome", do="size")
+    )

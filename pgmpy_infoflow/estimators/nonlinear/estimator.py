@@ -74,7 +74,8 @@ def estimate(plan: Plan, sample: Sample, options: Options) -> Estimate:
     )
     if options.n_resamples == 0:
         return answer
-    if is_observed and not sample.is_serial:
+    # In a series, only the target's errors are fresh given its past, so that direction must stay.
+    if is_observed and not (sample.is_serial and query.condition):
         fitted = fitted.in_simpler_direction()
     return replace(corrected(answer, fitted, gaps), null_hypothesis=_null_hypothesis(plan))
 

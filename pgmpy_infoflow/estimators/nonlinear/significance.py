@@ -10,12 +10,12 @@ from ...distributions.mechanisms.mechanism import Mechanism
 from ...distributions.mechanisms.selection import thinned
 from ...graphs.formula import Probability
 from ...uncertainty.asymptotic import variance_of_sum
+from ...uncertainty.resampling import USUAL_RESAMPLES
 from ...uncertainty.residuals import residual_p_value
 from ...variables import Group, Name, without
 from .fitted_plan import FittedPlan
 from .simulation import MAX_FITTED_ROWS
 
-_DEFAULT_RESAMPLES = 999
 # The held-out test gets this share of the error rate, so it adds next to nothing to it.
 _HELD_OUT_SHARE = 1e-3
 _IMITATIONS = 16
@@ -34,7 +34,7 @@ def fitted_p_value(fitted: FittedPlan, wald: float) -> float:
     if blocks is not None:
         blocks = np.unique(np.searchsorted(rows, blocks) % len(rows))
     left, right = (fitted.chain(side, strata, rows) for side in (sources, term.outcomes))
-    n_resamples = fitted.options.n_resamples or _DEFAULT_RESAMPLES
+    n_resamples = fitted.options.n_resamples or USUAL_RESAMPLES
     p_value = residual_p_value(left, right, blocks, n_resamples, fitted.rng)
     if p_value > 0.01 and wald < _HELD_OUT_SHARE:
         held_out = _held_out_p_value(fitted, term, sources, rows) / _HELD_OUT_SHARE
