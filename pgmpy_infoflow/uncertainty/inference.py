@@ -89,9 +89,10 @@ def infer(
     linear = _linear_term(raw, replicates, noise)
     spread = float(linear.std() / 2 + math.sqrt(max(noise.std(), null.std())))
     lowest, highest = map(float, np.quantile(plausible, [LEVEL / 2, 1 - LEVEL / 2]))
-    # Those draws carry the bias twice: once from the data and once from resampling them.
+    # Those draws carry the bias twice, from the data and from resampling, which matters most when
+    # the signal is weak.
     lowest *= bits / max(raw + bootstrap_bias, bits, _ROUNDING)
-    highest -= raw + bootstrap_bias - bits
+    highest -= (raw + bootstrap_bias - bits) * (1 - (bits / max(raw, _ROUNDING)) ** 2)
     if spread < _ROUNDING:
         return Inference(bits, min(lowest, bits), max(highest, raw), p, null)
     roots = np.linspace(
@@ -101,7 +102,8 @@ def infer(
     )
     truths = roots**2
     null_noise = _rank_matched(null, noise)
-    share = np.minimum(truths / max(raw, _ROUNDING), 1.0)[:, None]
+    # In sparse tables the bootstrap understates the noise, so the null keeps most of the weight.
+    share = np.minimum(truths / max(raw, _ROUNDING), 1.0)[:, None] ** 2
     estimates = (
         truths[:, None] + roots[:, None] * linear + null_noise + share * (noise - null_noise)
     )
