@@ -33,7 +33,7 @@ def races():
         yield Race(
             f"KSG conditional information, {n_rows:,} rows",
             lambda data=data: conditional_information(data),
-            2 if n_rows > 1000 else 1,
+            2,
             "ennemi",
             lambda data=data: by_ennemi(data),
             tolerance=1e-5,

@@ -43,7 +43,9 @@ def estimate(plan: Plan, sample: Sample, options: Options) -> Estimate:
         condition, source, target = map(compacted, (plan.condition, plan.source, plan.target))
         plan = replace(plan, condition=condition, source=source, target=target)
     rows_as_given = _expanded(sample, origins)
-    fitted = FittedPlan(plan, _unmasked(plan, rows_as_given), options, options.generator())
+    needs_no_fit = options.n_resamples == 0 and plan.is_observational and not plan.query.fixed
+    rows_to_fit = rows_as_given if needs_no_fit else _unmasked(plan, rows_as_given)
+    fitted = FittedPlan(plan, rows_to_fit, options, options.generator())
     query, columns = plan.query, fitted.sample.columns
     if query.fixed and (unseen := fitted.unseen_states()):
         refuse_if_unsupported(query, 1.0, None, [unseen], replace(options, max_unsupported=0.0))
