@@ -44,7 +44,7 @@ class Rows:
         if unwanted or missing:
             left_out = np.logical_or.reduce(unwanted + missing)
             incomplete = left_out & ~np.logical_or.reduce(unwanted) if unwanted else left_out
-            n_dropped = incomplete.sum() if weights is None else weights[incomplete].sum()
+            n_dropped = float((incomplete if weights is None else weights[incomplete]).sum())
             rows = np.flatnonzero(~left_out) if left_out.any() else rows
         sample = Sample(
             {name: column.take(rows) for name, column in columns.items()},

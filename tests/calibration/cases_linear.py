@@ -56,6 +56,6 @@ def cases():
         ]:
             for n_rows in sizes:
                 estimate = partial(flow, estimator, simulate, link, n_rows)
-                yield Case(estimator, f"{name}, {strength}", n_rows, truth, estimate)
+                yield Case(estimator, f"{name}, {strength}", n_rows, truth, estimate, 500)
     estimate = partial(flow, "gaussian", uneven_noise, 0.0, 1_000)
-    yield Case("gaussian", "adjustment, uneven heavy-tailed noise, zero", 1_000, 0.0, estimate)
+    yield Case("gaussian", "adjustment, uneven heavy-tailed noise, zero", 1_000, 0.0, estimate, 500)

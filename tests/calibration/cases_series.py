@@ -68,7 +68,7 @@ def cases():
             for n_rows in sizes:
                 option = "auto" if estimator == "counting" else estimator
                 estimate = partial(measured, measure, option, simulate, n_rows)
-                yield Case(estimator, f"series {label}, {name}", n_rows, 0.0, estimate)
+                yield Case(estimator, f"series {label}, {name}", n_rows, 0.0, estimate, 600)
     truth = np.log2(1 + 0.3**2 / (1 - 0.8**2)) / 2
     estimate = partial(measured, pif.information_flow, "gaussian", driven, 500)
-    yield Case("gaussian", "series flow, driven", 500, truth, estimate)
+    yield Case("gaussian", "series flow, driven", 500, truth, estimate, 600)

@@ -65,7 +65,7 @@ def find_blends(
 
 def _on_grid(values: np.ndarray | float) -> np.ndarray:
     places = np.rint((values - _GRID[0]) / (_GRID[1] - _GRID[0]))
-    return np.clip(places, 0, len(_GRID) - 1).astype(np.intp)
+    return np.asarray(np.clip(places, 0, len(_GRID) - 1), np.intp)
 
 
 def _gram(design: np.ndarray) -> np.ndarray:

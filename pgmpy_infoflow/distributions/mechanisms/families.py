@@ -26,7 +26,7 @@ def _softmax(logits: Parameters) -> list[np.ndarray]:
 
 
 def _pick(weights: Sequence[np.ndarray], uniform: np.ndarray) -> np.ndarray:
-    picked, total = np.zeros(uniform.shape, dtype=np.intp), 0.0
+    picked, total = np.zeros(uniform.shape, dtype=np.intp), np.zeros(())
     for weight in weights[:-1]:
         total = total + weight
         picked = picked + (uniform > total)

@@ -77,7 +77,9 @@ def causal_strength(plan: Plan, sample: Sample, options: Options) -> float:
     unseen = ~model.counts[plan.tested][0].any(axis=-1)
     unsupported = float(observed.condition @ unseen @ (observed.condition @ observed.source))
     edge = f"the strength of {label(plan.query.source[0])} -> {label(plan.query.target[0])}"
-    missing = [model.tables.condition_at(plan.tested, row) for row in np.flatnonzero(unseen)[:4]]
+    missing = [
+        model.tables.condition_at(plan.tested, row) for row in np.flatnonzero(unseen)[:4].tolist()
+    ]
     refuse_if_unsupported(edge, unsupported, None, missing, options)
 
     raw = strength(cells.counts)

@@ -60,7 +60,8 @@ def walk(
 
     The noise has `shape` and depends only on `seed`, so walks can share it.
     """
-    values, probability = dict(values), 1.0
+    values = dict(values)
+    probability: Any = 1.0
     rng = np.random.default_rng(seed)
     for step in steps:
         if isinstance(step, Observed):
