@@ -14,10 +14,12 @@ def test_the_interval_inverts_a_noncentral_chi_squared(raw):
     errors = np.random.default_rng(0).standard_normal((40_000, 4))
     noise = (errors**2).sum(axis=1)
     replicates = raw + 2 * np.sqrt(raw) * errors[:, 0] + noise
-    found = infer(raw, replicates, noise, [noise], replicates)
+    found = infer(raw, replicates, noise, [noise], plausible=np.full(100, raw))
     ends = [brentq(lambda t, q=q: stats.ncx2.cdf(raw, 4, t) - q, 0.1, 999) for q in (0.975, 0.025)]
     assert [found.low, found.high] == pytest.approx(ends, rel=0.03)
     assert found.bits == pytest.approx(raw - 4, abs=0.1)
+    with_percentiles = infer(raw, replicates, noise, [noise], plausible=replicates)
+    assert with_percentiles.low <= found.low < found.high <= with_percentiles.high
 
 
 def test_a_p_value_is_never_zero_and_counts_ties():
