@@ -56,6 +56,8 @@ def cases():
         ]:
             for n_rows in sizes:
                 estimate = partial(flow, estimator, simulate, link, n_rows)
-                yield Case(estimator, f"{name}, {strength}", n_rows, truth, estimate, 500)
+                # This test rests on the bootstrap alone, so its level needs the closest look.
+                repeats = 4000 if name == "front door" and not link else 500
+                yield Case(estimator, f"{name}, {strength}", n_rows, truth, estimate, repeats)
     estimate = partial(flow, "gaussian", uneven_noise, 0.0, 1_000)
     yield Case("gaussian", "adjustment, uneven heavy-tailed noise, zero", 1_000, 0.0, estimate, 500)
