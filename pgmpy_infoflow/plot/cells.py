@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..variables import is_timed, label, labels
+from ..variables import label
+from .style import name_of
 
 
 def shown_cells(table: pd.DataFrame) -> tuple[list[str], list[list[str]], list[str]]:
@@ -27,10 +28,8 @@ def shown_cells(table: pd.DataFrame) -> tuple[list[str], list[list[str]], list[s
 
 
 def _text(cell: Any) -> str:
-    if is_timed(cell):
-        return label(cell)
     if isinstance(cell, (list, tuple)):
-        return labels(cell)
+        return name_of(cell)
     if isinstance(cell, (bool, np.bool_)):
         return "yes" if cell else "no"
     if pd.isna(cell):

@@ -8,8 +8,9 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
+from ...distributions.ranks import scores_of_ranks
 from ...distributions.sample import Column
 
 _MOST_FEATURES = 32
@@ -60,8 +61,7 @@ class Variable:
             return np.empty((0, len(values)))
         values = _standard(values - values[0])
         if not self.linear and np.abs(values).max() > _OUTLIER:
-            counts = np.bincount(self.codes)
-            values = _standard(ndtri((counts.cumsum() - counts / 2) / len(values))[self.codes])
+            values = _standard(scores_of_ranks(np.bincount(self.codes))[self.codes])
         return values[None]
 
     @property
