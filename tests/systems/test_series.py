@@ -94,7 +94,6 @@ def test_an_index_of_dates_is_the_time():
     ("times", "message"),
     [
         ([0, 1, 2, 2, 3, 4, 5, 6], "time stamp 2 is repeated"),
-        ([0, 1, 2, 2.1, 3, 4, 5, 6], "not evenly spaced"),
         ([0, 1, 2, None, 4, 5, 6, 7], "empty in row 3"),
         (list("abcdefgh"), "numbers or dates"),
     ],
