@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 Seed: TypeAlias = "int | np.random.Generator | np.random.SeedSequence | None"
 
+# Tests are at the 5% level, and confidence intervals at 95%.
+LEVEL = 0.05
 MAX_RESAMPLES = 1_000_000
 MAX_UNSUPPORTED = 0.05
 

@@ -14,7 +14,7 @@ from ..files.graphs import load_graph
 from ..files.models import MODEL_SUFFIXES, read_model
 from ..graphs.causal_graph import CausalGraph
 from ..systems.base import System
-from ..systems.columns import FEW_VALUES
+from ..design.columns import FEW_VALUES
 from ..systems.observations import Observations
 from ..systems.series import TimeSeries
 from ..variables import is_timed, labels, without

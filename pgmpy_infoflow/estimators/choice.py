@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from ..distributions.moments import Moments
+from ..design.moments import Moments
 from ..distributions.normality import looks_gaussian
-from ..distributions.sample import Sample
+from ..design.sample import Sample
 from ..errors import InfoFlowError
 from ..graphs.formula import Probability
 from ..queries import Estimate, Options, Query

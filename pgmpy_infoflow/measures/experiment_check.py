@@ -8,13 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from ..distributions.counts import Cells, tally
-from ..distributions.information import log2, normalised
-from ..distributions.sample import Column, Sample, are_probabilities
+from ..design.counts import Cells, tally
+from ..laws.table import log2, normalised
+from ..design.sample import Column, Sample, are_probabilities
 from ..errors import InfoFlowError
 from ..estimators import choice
 from ..estimators.counting.effects import CountedEffect
-from ..estimators.plan import Plan
+from ..design.plan import Plan
 from ..graphs.formula import terms, variables
 from ..graphs.identification import Identified, identify
 from ..queries import Estimate, Options, Query

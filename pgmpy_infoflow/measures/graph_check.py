@@ -8,18 +8,18 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from ..distributions.counts import Cells
-from ..distributions.sample import Sample
+from ..design.counts import Cells
+from ..design.sample import Sample
 from ..errors import InfoFlowError, TooLargeError
 from ..estimators import choice
 from ..estimators.counting.tables import CountTables
-from ..estimators.plan import Plan
+from ..design.plan import Plan
 from ..graphs.adjustment import separator
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.orientation import orientations
 from ..queries import Options, Query, Seed
 from ..systems.observations import Observations
-from ..uncertainty.inference import LEVEL
+from ..queries import LEVEL
 from ..variables import label, labels
 from .experiment_check import check_experiments
 from .rows import Row, answer_all, table_of, with_q_values

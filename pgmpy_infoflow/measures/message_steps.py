@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from ..distributions.ranks import normal_scores
-from ..distributions.sample import Column, Sample
+from ..design.sample import Column, Sample
 from ..errors import InfoFlowError
-from ..estimators.alignment import aligned_steps
+from ..design.alignment import aligned_steps
 from ..estimators.choice import LINEAR
 from ..estimators.message.across_trials import step_estimate
 from ..estimators.message.features import Variable

@@ -16,8 +16,8 @@ from ..errors import InfoFlowError
 from ..queries import Estimate, Options, Query
 from ..systems.base import System
 from ..tasks import run_all
-from ..uncertainty.inference import LEVEL
-from ..uncertainty.multiple import q_values
+from ..queries import LEVEL
+from ..inference.multiple import q_values
 from ..uncertainty.resampling import USUAL_RESAMPLES
 from .result import sentence
 

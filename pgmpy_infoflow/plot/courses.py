@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InfoFlowError
-from ..uncertainty.inference import LEVEL
+from ..queries import LEVEL
 from . import style
 from .estimates import direction, measure_name
 from .matrices import dots, grid

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InfoFlowError
-from ..uncertainty.inference import LEVEL
+from ..queries import LEVEL
 from ..variables import describe_states
 from . import style
 from .style import COLOURS, FONT_SIZE, GREY, LITERAL, MARKERS, PALE, VERMILION

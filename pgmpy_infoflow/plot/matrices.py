@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InfoFlowError, TooLargeError
-from ..uncertainty.inference import LEVEL
+from ..queries import LEVEL
 from . import style
 from .style import FONT_SIZE, INK, LITERAL
 

@@ -13,7 +13,7 @@ from ..errors import InfoFlowError, TooLargeError
 from ..graphs.causal_graph import CausalGraph, Edge
 from ..graphs.conversion import as_causal_graph
 from ..systems.base import split_condition
-from ..uncertainty.inference import LEVEL
+from ..queries import LEVEL
 from ..variables import Name, Names, is_timed, label
 from . import style
 from .drawing import Drawing, label_spots, lay_out

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..distributions.loadings import lengths, residual_lengths
+from ..laws.loadings import lengths, residual_lengths
 from ..variables import Group, Name
 
 

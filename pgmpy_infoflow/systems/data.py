@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..distributions.moments import Moments
-from ..distributions.sample import Sample
+from ..design.moments import Moments
+from ..design.sample import Sample
 from ..errors import InfoFlowError, NotIdentifiableError, PositivityError, TooLargeError
 from ..estimators import choice
-from ..estimators.plan import Plan
-from ..estimators.planning import acting_query, flow_plans, with_regimes
+from ..design.plan import Plan
+from ..design.planning import acting_query, flow_plans, with_regimes
 from ..estimators.ranges import over_orientations
 from ..estimators.slow_causes import allowing_for_slow_causes
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.identification import require_measured
 from ..graphs.orientation import orientations
 from ..queries import Estimate, Options, Query
-from ..uncertainty.inference import LEVEL
+from ..queries import LEVEL
 from ..variables import Group, Name, label, without
 from .base import System, zero_by_graph
 

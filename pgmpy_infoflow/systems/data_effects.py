@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..distributions.counts import Cells
-from ..distributions.moments import Moments
-from ..distributions.sample import Sample
+from ..design.counts import Cells
+from ..design.moments import Moments
+from ..design.sample import Sample
 from ..errors import InfoFlowError, PositivityError
 from ..estimators import choice
 from ..estimators.counting.effects import CountedEffect
 from ..estimators.linear.model import LinearModel
-from ..estimators.plan import TermRegimes
-from ..estimators.planning import effect_formulas
+from ..design.plan import TermRegimes
+from ..design.planning import effect_formulas
 from ..graphs.experiments import usable_regimes
 from ..graphs.formula import terms, variables
 from ..graphs.identification import Identified

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..distributions.ranks import normal_scores
-from ..distributions.sample import Sample
+from ..design.sample import Sample
 from ..errors import InfoFlowError, TooLargeError
 from ..graphs.causal_graph import CausalGraph
 from .observations import Observations

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..distributions.contraction import Contraction, Factor, contract
-from ..distributions.information import Channels
-from ..distributions.strength import edge_strength
+from ..laws.contraction import Contraction, Factor, contract
+from ..laws.table import TableLaw
+from ..laws.strength import edge_strength
 from ..errors import InfoFlowError
 from ..limits import require_memory
 from ..queries import Options, Query
@@ -75,16 +75,16 @@ class DiscreteNetwork(Network):
         shape = tuple([len(self.states[name]) for name in axes])
         return values if values.shape == shape else np.broadcast_to(values, shape)
 
-    def channels(self, query: Query) -> Channels:
+    def channels(self, query: Query) -> TableLaw:
         """The three factors of equation 9, or their observed counterparts."""
         averaged, source, target = query.averaged, query.source, query.target
         self._require_room(averaged + source + target)
         shape = self._size(averaged), self._size(source), self._size(target)
         if not query.causal:
-            return Channels.of_joint(
+            return TableLaw.of_joint(
                 self._given(averaged + source + target, query.fixed).reshape(shape)
             )
-        return Channels(
+        return TableLaw(
             self.kernel(averaged, (), {}).ravel() if averaged else np.ones(1),
             self.kernel(source, query.condition, query.fixed).reshape(shape[:2]),
             self.kernel(target, query.condition + source, query.fixed).reshape(shape),

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..distributions.markov_chain import stationary_distribution
+from ..laws.markov_chain import stationary_distribution
 from ..errors import InfoFlowError, TooLargeError
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.conversion import is_pgmpy, plain_name

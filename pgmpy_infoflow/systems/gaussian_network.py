@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..distributions.loadings import bits_from_row, gaussian_bits, lengths, settled, signal_bits
+from ..laws.loadings import bits_from_row, gaussian_bits, lengths, settled, signal_bits
 from ..errors import InfoFlowError
 from ..limits import require_memory
 from ..queries import Options, Query

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..distributions.contraction import Contraction
-from ..distributions.information import log2
+from ..laws.contraction import Contraction
+from ..laws.table import log2
 from ..errors import TooLargeError
 from ..tasks import progress
 from ..variables import Name

@@ -13,9 +13,9 @@ import pandas as pd
 from ..errors import InfoFlowError
 from ..graphs.conversion import as_causal_graph
 from ..variables import Group, Name, label, labels, require_known, suggestion, without
-from .columns import Bins
+from ..design.columns import Bins
 from .data import DataSystem, Selection
-from .frame import Typing, require_table
+from ..design.frame import Typing, require_table
 from .rows import Rows
 
 _COUNT_NAME = re.compile(r"(?i)n|freq|frequency|counts?|weights?")

@@ -11,15 +11,15 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from ..distributions.timeline import Spacing
+from ..design.timeline import Spacing
 from ..errors import InfoFlowError
 from ..uncertainty.resampling import MOST_BLOCKS
 from ..variables import Group, Name, without
 from .data import Selection
-from .frame import Typing
-from .lagged_rows import LaggedRows
+from ..design.frame import Typing
+from ..design.lagged_rows import LaggedRows
 from .reduction import compute, delayed, reduce
-from .regimes import hashable_regimes, read_regimes
+from ..design.regimes import hashable_regimes, read_regimes
 from .rows import Rows
 
 

@@ -10,14 +10,14 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from ..distributions.counts import Cells
-from ..distributions.moments import MOST_UNITS, Design, Moments
-from ..distributions.sample import Sample
+from ..design.counts import Cells
+from ..design.moments import MOST_UNITS, Design, Moments
+from ..design.sample import Sample
 from ..errors import InfoFlowError, TooLargeError
 from ..tasks import bar_options
 from ..variables import Name, label, labels
 from .data import Selection
-from .frame import Typing
+from ..design.frame import Typing
 from .rows import Rows
 
 MAX_CELLS = 5_000_000

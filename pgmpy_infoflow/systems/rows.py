@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..distributions.sample import Sample
+from ..design.sample import Sample
 from ..variables import Group, Name
 from .data import Selection
-from .frame import TypedFrame, Typing, checked_weights
-from .regimes import read_regimes
+from ..design.frame import TypedFrame, Typing, checked_weights
+from ..design.regimes import read_regimes
 
 
 class Rows:

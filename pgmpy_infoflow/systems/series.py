@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..distributions.sample import Column
-from ..distributions.timeline import Timeline
+from ..design.sample import Column
+from ..design.timeline import Timeline
 from ..errors import InfoFlowError, TooLargeError
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.conversion import as_causal_graph
@@ -30,10 +30,10 @@ from ..variables import (
     without,
 )
 from .base import MAX_LAGS, TimedSystem
-from .columns import Bins
+from ..design.columns import Bins
 from .data import DataSystem, Selection
-from .frame import Typing, require_table
-from .lagged_rows import LaggedRows
+from ..design.frame import Typing, require_table
+from ..design.lagged_rows import LaggedRows
 
 _MAX_UNROLLED_EDGES = 2_000_000
 

@@ -109,7 +109,7 @@ def test_long_tables_are_summed_in_pieces(monkeypatch, serial):
     data = data.assign(Y=data["Y"].shift()) if serial else data.sort_values("X")
     system = pif.TimeSeries if serial else partial(pif.Observations, graph=graph)
     whole = pif.information_flow(system(data, estimator="gaussian"), "X", "Y")
-    monkeypatch.setattr("pgmpy_infoflow.distributions.moments._MOST_NUMBERS", 3000)
+    monkeypatch.setattr("pgmpy_infoflow.design.moments._MOST_NUMBERS", 3000)
     pieces = pif.information_flow(system(data, estimator="gaussian"), "X", "Y")
     assert pieces.raw_bits == pytest.approx(whole.raw_bits, abs=1e-12)
     assert np.ptp(pieces.interval) == pytest.approx(np.ptp(whole.interval), rel=0.2)

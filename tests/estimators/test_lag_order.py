@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 from statsmodels.tsa.api import VAR
 
 from pgmpy_infoflow import InfoFlowError
-from pgmpy_infoflow.distributions.timeline import Timeline
+from pgmpy_infoflow.design.timeline import Timeline
 from pgmpy_infoflow.estimators.granger.lag_order import select_lags
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import pgmpy_infoflow as pif
-from pgmpy_infoflow.systems.clock import build_timeline
+from pgmpy_infoflow.design.clock import build_timeline
 
 
 def timeline(time, trial=None, spacing=None):

@@ -5,7 +5,7 @@ from pgmpy.models import DiscreteBayesianNetwork, DynamicBayesianNetwork
 
 import pgmpy_infoflow as pif
 from pgmpy_infoflow import papers
-from pgmpy_infoflow.distributions.markov_chain import stationary_distribution
+from pgmpy_infoflow.laws.markov_chain import stationary_distribution
 
 from ..enumeration import brute_flow, brute_information, random_sets
 

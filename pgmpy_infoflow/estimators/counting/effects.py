@@ -6,17 +6,17 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 
-from ...distributions.counts import Cells
-from ...distributions.information import normalised
-from ...distributions.sample import Sample
-from ...distributions.strength import edge_strength
+from ...design.counts import Cells
+from ...laws.table import normalised
+from ...design.sample import Sample
+from ...laws.strength import edge_strength
 from ...graphs.formula import terms
 from ...graphs.identification import Identified
 from ...queries import Options
 from ...uncertainty.resampling import bootstrap_weights
 from ...variables import Name, label, labels, without
 from ..gaps import refuse_if_unsupported
-from ..plan import Plan, TermRegimes
+from ...design.plan import Plan, TermRegimes
 from .models import FullTables
 from .tables import CountTables, Tables, filled_probabilities, known_probabilities, with_prior
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ...distributions.bounds import gap_bounds
-from ...distributions.counts import Cells, cells_of_rows
-from ...distributions.sample import Sample
+from ...laws.bounds import gap_bounds
+from ...design.counts import Cells, cells_of_rows
+from ...design.sample import Sample
 from ...queries import Estimate, Options
 from ..gaps import refuse_if_unsupported
-from ..plan import Plan
+from ...design.plan import Plan
 from .models import CountModel, FullTables, count_model, total_bits
 from .uncertainty import with_uncertainty
 

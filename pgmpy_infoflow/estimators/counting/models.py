@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from ...distributions.counts import Cells, compact, tally
-from ...distributions.information import Channels, log2
+from ...design.counts import Cells, compact, tally
+from ...laws.table import TableLaw, log2
 from ...errors import TooLargeError
 from ...uncertainty.resampling import shuffled_tables
 from ...variables import Name
-from ..plan import Plan
+from ...design.plan import Plan
 from .tables import CountTables, Tables, filled_probabilities, known_probabilities
 
 if TYPE_CHECKING:
@@ -61,20 +61,20 @@ class FullTables:
         self.counts = self.tables.count(cells.counts[None])
         self.filled = filled_probabilities(self.counts)
 
-    def channels(self, probabilities: Tables) -> Channels:
+    def channels(self, probabilities: Tables) -> TableLaw:
         plan, query = self.plan, self.plan.query
         groups = (query.averaged, query.source, query.target)
         formulas = (plan.condition, plan.source, plan.target)
-        return Channels(
+        return TableLaw(
             *(
                 self.tables.evaluate(formula, probabilities, groups[: number + 1], query.fixed)
                 for number, formula in enumerate(formulas)
             )
         )
 
-    def single(self, probabilities: Tables) -> Channels:
+    def single(self, probabilities: Tables) -> TableLaw:
         channels = self.channels(probabilities)
-        return Channels(channels.condition[0], channels.source[0], channels.target[0])
+        return TableLaw(channels.condition[0], channels.source[0], channels.target[0])
 
     def pointwise(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.pointwise_of(self.tables.count(counts))
@@ -123,7 +123,7 @@ class FullTables:
     def has_gaps(self) -> bool:
         return any(not table.any(axis=-1).all() for table in self.counts.values())
 
-    def known(self) -> Channels:
+    def known(self) -> TableLaw:
         return self.single(known_probabilities(self.counts))
 
     def certain_target(self) -> np.ndarray:

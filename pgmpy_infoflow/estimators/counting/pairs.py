@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...distributions.counts import joint_codes, tally
-from ...distributions.information import Channels
-from ...distributions.sample import Column
+from ...design.counts import joint_codes, tally
+from ...laws.table import TableLaw
+from ...design.sample import Column
 
 # A table this small stays in the cache, where counting into it costs no more than into a tiny one.
 _LARGEST_TABLE = 2**12
@@ -44,5 +44,5 @@ def all_transfers(
             for source in range(len(group)):
                 apart = counts.reshape(n_pasts**source, n_pasts, -1, n_pasts, n_states)
                 tables.append(np.einsum("iajsb->sab", apart))
-        bits[:, target] = Channels.of_joint(np.array(tables)).bits()
+        bits[:, target] = TableLaw.of_joint(np.array(tables)).bits()
     return bits

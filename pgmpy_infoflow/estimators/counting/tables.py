@@ -8,9 +8,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ...distributions.contraction import contract
-from ...distributions.counts import Cells, compact, joint_codes, tally
-from ...distributions.information import normalised
+from ...laws.contraction import contract
+from ...design.counts import Cells, compact, joint_codes, tally
+from ...laws.table import normalised
 from ...graphs.formula import Conditional, Formula, Probability, Sum
 from ...limits import require_memory
 from ...variables import Group, Name, labels, require_state, without

@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from ...distributions.counts import Cells, cells_of_rows, compact, tally
-from ...distributions.information import entropy, normalised
-from ...distributions.sample import Sample
+from ...design.counts import Cells, cells_of_rows, compact, tally
+from ...laws.table import entropy, normalised
+from ...design.sample import Sample
 from ...graphs.formula import terms
 from ...queries import Estimate, Options
 from ...uncertainty.inference import LEVEL, infer, joint_p_value, p_value

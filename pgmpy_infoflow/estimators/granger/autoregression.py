@@ -15,7 +15,7 @@ from ...limits import require_memory
 from ...variables import Group, label, labels
 
 if TYPE_CHECKING:
-    from ...distributions.timeline import Timeline
+    from ...design.timeline import Timeline
 
 # A column of a regression: the number of a series and how many steps back it is read.
 Term: TypeAlias = tuple[int, int]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc
 
-from ..alignment import without_time_course
+from ...design.alignment import without_time_course
 from .autoregression import Lagged, Term
 
 MOST_EXTRA_LAGS = 12

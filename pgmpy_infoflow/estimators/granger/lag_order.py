@@ -11,7 +11,7 @@ from ...errors import InfoFlowError
 from .autoregression import Lagged
 
 if TYPE_CHECKING:
-    from ...distributions.timeline import Timeline
+    from ...design.timeline import Timeline
 
 # Added to each variance, so that copies and exact rules among the series leave a finite score.
 _RIDGE = 1e-11

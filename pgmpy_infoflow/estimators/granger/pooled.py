@@ -15,7 +15,7 @@ from scipy.special import fdtrc
 from ...errors import InfoFlowError
 from ...uncertainty.noncentral import null_mean
 from ...variables import labels
-from ..alignment import aligned_steps, without_time_course
+from ...design.alignment import aligned_steps, without_time_course
 from .autoregression import Lagged, Term, triangular
 from .recording import FTest
 

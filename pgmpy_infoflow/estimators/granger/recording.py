@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from ...errors import InfoFlowError
-from ...uncertainty.inference import LEVEL
+from ...queries import LEVEL
 from ...uncertainty.noncentral import null_mean
 from ...variables import label, labels
 from .autoregression import DEGENERATE, Fit, Lagged, Term

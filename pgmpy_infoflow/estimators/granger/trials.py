@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import InfoFlowError
 from ...limits import require_memory
 from ...variables import labels
-from ..alignment import aligned_steps
+from ...design.alignment import aligned_steps
 from .autoregression import DEGENERATE, Lagged, Term
 
 # Fewer trials have too few orders for a permutation test to reach 5% with any room to spare.

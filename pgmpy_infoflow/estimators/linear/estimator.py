@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...distributions.information import entropy
-from ...distributions.linear_kernels import (
+from ...laws.table import entropy
+from ...laws.gaussian import (
     Kernel,
     block,
     independent_positions,
     signal_bits,
     whitening,
 )
-from ...distributions.moments import MOST_UNITS, Moments
+from ...design.moments import MOST_UNITS, Moments
 from ...distributions.ranks import normal_scores, scores_of_ranks
-from ...distributions.sample import Column, Sample
+from ...design.sample import Column, Sample
 from ...queries import Estimate, Options
 from ...uncertainty.inference import LEVEL, infer
 from ...uncertainty.resampling import (
@@ -31,7 +31,7 @@ from ...uncertainty.resampling import (
 )
 from ...variables import labels, require_state
 from ..nulls import TOO_FEW_ROWS, can_shift, is_swamped, null_hypothesis
-from ..plan import Plan
+from ...design.plan import Plan
 from .model import Fits, LinearModel
 
 if TYPE_CHECKING:

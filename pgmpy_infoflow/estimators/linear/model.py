@@ -6,12 +6,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ...distributions.linear_kernels import Kernel, independent_positions
-from ...distributions.moments import Moments
+from ...laws.gaussian import Kernel, independent_positions
+from ...design.moments import Moments
 from ...errors import InfoFlowError, PositivityError
 from ...graphs.formula import Conditional, Formula, Probability
 from ...variables import Group, Name, label, labels, without
-from ..plan import TermRegimes
+from ...design.plan import TermRegimes
 
 Fits = dict[Probability, Kernel]
 

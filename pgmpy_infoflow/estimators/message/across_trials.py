@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from ...distributions.normality import looks_gaussian
-from ...distributions.sample import Column, Sample
+from ...design.sample import Column, Sample
 from ...queries import Estimate, Options, Query
 from ...variables import Name
 from ..choice import estimate
-from ..plan import Plan
+from ...design.plan import Plan
 
 _TRIALS_A_CELL = 3
 _FEW_STATES = 4

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ...distributions.ranks import scores_of_ranks
-from ...distributions.sample import Column
+from ...design.sample import Column
 
 _MOST_FEATURES = 32
 _TRIALS_A_FEATURE = 5

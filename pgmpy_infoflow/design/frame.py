@@ -1,0 +1,127 @@
+"""A DataFrame whose columns are encoded when a query first needs them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .sample import Column
+from ..errors import InfoFlowError
+from ..estimators.choice import LINEAR, require_estimator
+from ..variables import Name, label, require_known
+from .columns import Bins, binned, encode, is_numeric
+
+_KINDS = ("discrete", "continuous")
+
+
+@dataclass(frozen=True)
+class Typing:
+    """The user's choices on how columns are treated."""
+
+    estimator: str = "auto"
+    bins: Bins | Mapping[Name, Bins] | None = None
+    types: Mapping[Name, str] = field(default_factory=dict)
+
+    def check(self, columns: Any) -> None:
+        require_estimator(self.estimator)
+        if columns.has_duplicates:
+            name = columns[columns.duplicated()][0]
+            raise InfoFlowError(f"the data have more than one column named {label(name)}")
+        require_known([*self.types, *self.column_bins], columns, "a column of the data")
+        for name, kind in self.types.items():
+            if kind not in _KINDS:
+                raise InfoFlowError(
+                    f"the type of {label(name)} must be 'discrete' or 'continuous', not {kind!r}"
+                )
+        if self.bins is not None and self.estimator in LINEAR:
+            raise InfoFlowError(f"bins make columns discrete, so they cannot be {self.estimator}")
+
+    @property
+    def column_bins(self) -> Mapping[Name, Bins]:
+        return self.bins if isinstance(self.bins, Mapping) else {}
+
+
+def require_table(data: Any) -> None:
+    if not isinstance(data, pd.DataFrame) and not (hasattr(data, "dask") and data.ndim == 2):
+        raise InfoFlowError(
+            f"the data must be a pandas or Dask DataFrame, not {type(data).__name__}. "
+            "Use read_table for a file, or TimeSeries.from_arrays for arrays."
+        )
+
+
+def checked_weights(name: Name, values: pd.Series) -> np.ndarray:
+    if not is_numeric(name, values):
+        raise InfoFlowError(f"the weights in column {label(name)} must be numbers")
+    weights = values.to_numpy(float, na_value=np.nan)
+    bad = ~(np.isfinite(weights) & (weights >= 0))
+    if bad.any():
+        raise InfoFlowError(
+            f"the weights in column {label(name)} must be finite and not negative, but row "
+            f"{values.index[bad.argmax()]} has {weights[bad.argmax()]}"
+        )
+    return weights
+
+
+class TypedFrame:
+    """The columns of a DataFrame, with their rows in `order` if that is given."""
+
+    def __init__(
+        self,
+        data: pd.DataFrame,
+        typing: Typing,
+        weights: np.ndarray | None = None,
+        order: np.ndarray | None = None,
+    ) -> None:
+        if not len(data):
+            raise InfoFlowError("the data have no rows")
+        self.data, self.weights = data.copy(deep=False), weights
+        self._typing, self._order = typing, order
+        self._columns: dict[Name, Column] = {}
+
+    def column(self, name: Name) -> Column:
+        if name not in self._columns:
+            require_known([name], self.data.columns, "a column of the data")
+            self._columns[name] = self._ordered(self._encoded(name))
+        return self._columns[name]
+
+    def numbers(self, name: Name) -> np.ndarray:
+        """A column as floats, with NaN where missing. Two labels become 0 and 1."""
+        require_known([name], self.data.columns, "a column of the data")
+        values = self.data[name]
+        if is_numeric(name, values):
+            return self._ordered(encode(name, values, "continuous", len(values))).values
+        column = self.column(name)
+        states = column.states or ()
+        are_numbers = all(isinstance(state, (int, float)) for state in states)
+        if len(states) > 2 and not are_numbers:
+            raise InfoFlowError(
+                f"{label(name)} holds {len(states)} labels, where numbers are needed"
+            )
+        numbers = np.array(states if are_numbers else range(2), float)[column.values]
+        return numbers if column.missing is None else np.where(column.missing, np.nan, numbers)
+
+    def _ordered(self, column: Column) -> Column:
+        return column if self._order is None else column.take(self._order)
+
+    def _encoded(self, name: Name) -> Column:
+        typing, values = self._typing, self.data[name]
+        if name in typing.column_bins:
+            return binned(name, values, typing.column_bins[name], self.weights)
+        kind = typing.types.get(name)
+        if kind is None and typing.estimator in LINEAR and is_numeric(name, values):
+            kind = "continuous"
+        if kind is None and typing.estimator == "discrete" and typing.bins is None:
+            kind = "discrete"
+        total = len(values) if self.weights is None else self.weights.sum()
+        column = encode(name, values, kind, total)
+        if column.is_discrete:
+            return column
+        if typing.bins is not None and not isinstance(typing.bins, Mapping) and kind is None:
+            return binned(name, values, typing.bins, self.weights)
+        if typing.estimator == "discrete":
+            raise InfoFlowError(f"{label(name)} is continuous; give it bins to count it")
+        return replace(column, treatment="ranks") if typing.estimator == "copula" else column

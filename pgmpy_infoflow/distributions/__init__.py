@@ -1,1 +1,0 @@
-"""Tables, Gaussians and samples, and the information in them."""

@@ -1,1 +1,0 @@
-"""Flexible models of one column given others."""

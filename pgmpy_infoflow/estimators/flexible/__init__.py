@@ -1,0 +1,1 @@
+"""Regressions that grow curves, interactions and richer noise as the data support them."""

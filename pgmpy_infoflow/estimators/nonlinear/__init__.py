@@ -1,1 +1,0 @@
-"""Fitted mechanisms and nearest neighbours, for any mix of columns."""

@@ -1,0 +1,1 @@
+"""The bias, confidence interval and test of a statistic of a law."""

@@ -1,0 +1,169 @@
+"""Stepwise selection of terms. It chooses lags, other series, curves and interactions alike."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtri
+
+from .least_squares import NEGLIGIBLE, group_sums, independent, least_squares, whitening
+
+# A candidate with less than this share of its variance left would make the fit unstable.
+_COLLINEAR = 1e-8
+# Each coefficient needs about this many rows before tests of further ones can be trusted.
+_ROWS_A_COEFFICIENT = 4
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Columns that enter together, if the test of their coefficients has a p-value below `level`.
+
+    If the levels of all candidates sum to at most q, a useless one enters with chance at most q.
+    """
+
+    name: Hashable
+    columns: tuple[int, ...]
+    level: float
+
+
+class Regressors:
+    """The columns to choose from, with their products cached for any number of searches.
+
+    `values` has shape (columns, rows), with each column on a scale near one. Multiply it and the
+    responses by the root of any weights. The rows of one of the numbered `units` may be dependent.
+    """
+
+    def __init__(self, values: np.ndarray, units: np.ndarray | None = None) -> None:
+        self.values, self.units = values, units
+        self._rows: dict[int, np.ndarray] = {}
+        self._blocks: dict[tuple[int, ...], np.ndarray] = {}
+        self.squares = np.einsum("cn,cn->c", values, values)
+
+    def products(self, columns: Sequence[int]) -> np.ndarray:
+        """Some rows of the Gram matrix. Asking for many at once is quicker than one by one."""
+        if new := [column for column in columns if column not in self._rows]:
+            self._rows.update(zip(new, self.values[new] @ self.values.T, strict=True))
+        return np.array([self._rows[c] for c in columns]).reshape(-1, len(self.values))
+
+    def blocks(self, groups: Sequence[tuple[int, ...]]) -> np.ndarray:
+        """The Gram matrix of each of some equally large groups of columns."""
+        if len(groups[0]) == 1:
+            return self.squares[np.array(groups)][..., None]
+        for group in groups:
+            if group not in self._blocks:
+                part = self.values[list(group)]
+                self._blocks[group] = part @ part.T
+        return np.array([self._blocks[group] for group in groups])
+
+
+class Search:
+    """Forward selection and backward elimination for `responses`, of shape (responses, rows).
+
+    The `forced` columns, which should include a constant, are always in. A candidate has to pass
+    its test with the cluster-robust variance too (the first-order correction of Rao and Scott
+    1981), so that outliers, uneven noise and dependent rows select nothing.
+    """
+
+    def __init__(
+        self, regressors: Regressors, responses: np.ndarray, forced: Sequence[int]
+    ) -> None:
+        self._regressors, self._responses = regressors, responses
+        self._forced = list(forced)
+        self.chosen: list[Candidate] = []
+        self._cross = regressors.values @ responses.T
+        self._refit()
+
+    def _refit(self) -> None:
+        wanted = [*self._forced, *(c for candidate in self.chosen for c in candidate.columns)]
+        products = self._regressors.products(wanted)
+        kept = independent(products[:, wanted], tolerance=_COLLINEAR)
+        self.columns, self._products = [wanted[k] for k in kept], products[kept]
+        both = np.hstack([self._products, self._cross[self.columns]])
+        solved = least_squares(self._products[:, self.columns], both)
+        self._projections, slopes = np.split(solved, [len(self._cross)], axis=1)
+        self.residuals = self._responses - slopes.T @ self._regressors.values[self.columns]
+        size = np.square(self._responses).sum()
+        self._white = whitening(self.residuals @ self.residuals.T, NEGLIGIBLE * size)
+        self._left = (self._cross - self._products.T @ slopes) @ self._white
+
+    def force(self, columns: Iterable[int]) -> None:
+        self._forced += columns
+        self._refit()
+
+    def statistics(self, candidates: Sequence[Candidate]) -> tuple[np.ndarray, np.ndarray]:
+        """The likelihood-ratio chi-squared for adding each candidate, and its degrees of freedom."""
+        explained, ranks = np.zeros((2, len(candidates)))
+        by_size = defaultdict(list)
+        for number, candidate in enumerate(candidates):
+            by_size[len(candidate.columns)].append(number)
+        for numbers in by_size.values():
+            groups = [candidates[number].columns for number in numbers]
+            white = self._whitened(groups)
+            explained[numbers] = np.square(white.mT @ self._left[np.array(groups)]).sum((1, 2))
+            ranks[numbers] = white.any(axis=1).sum(axis=1)
+        n_responses = max(int(self._white.any(axis=0).sum()), 1)
+        df = self._responses.shape[1] - len(self.columns) - (ranks + n_responses + 1) / 2
+        unexplained = np.maximum(1 - explained / n_responses, NEGLIGIBLE)
+        return -np.maximum(df, 0) * n_responses * np.log(unexplained), ranks * n_responses
+
+    def _whitened(self, groups: Sequence[tuple[int, ...]]) -> np.ndarray:
+        """For each group, the combinations of it whose residuals are orthonormal."""
+        at, own = np.array(groups), self._regressors.blocks(groups)
+        left = own - self._products.T[at] @ self._projections.T[at].mT
+        size = np.maximum(np.trace(own, axis1=1, axis2=2), NEGLIGIBLE)[:, None, None]
+        return whitening(left / size, _COLLINEAR) / np.sqrt(size)
+
+    def design_effect(self, candidate: Candidate) -> float:
+        """How many times the robust variance of a candidate's coefficients is the textbook one."""
+        values, own = self._regressors.values, list(candidate.columns)
+        (white,) = self._whitened([candidate.columns])
+        basis = white.T @ (values[own] - self._projections[:, own].T @ values[self.columns])
+        errors = self._white.T @ self.residuals
+        explained = errors @ basis.T @ basis
+        leverage = np.square(basis).sum(axis=0)
+        errors = errors - explained
+        # A row that the candidate fits by itself shows no error, so its whole residual counts.
+        errors = errors + leverage * explained
+        spread = np.square(errors).sum() / len(leverage) * leverage.sum()
+        if self._regressors.units is None:
+            robust = leverage @ np.square(errors).sum(axis=0)
+        else:
+            sums = (group_sums(basis * error, self._regressors.units) for error in errors)
+            robust = sum(np.square(part).sum() for part in sums)
+        return max(float(robust / spread), 1.0) if spread > 0 else 1.0
+
+    def forward(self, candidates: Iterable[Candidate], most: int = 50) -> list[Candidate]:
+        """Add the candidate that passes its test by most, up to `most` times. Returns those added."""
+        waiting = [candidate for candidate in candidates if candidate not in self.chosen]
+        before, n_rows = len(self.chosen), self._responses.shape[1]
+        while waiting and len(self.chosen) < before + most:
+            statistics, dof = self.statistics(waiting)
+            needed = chdtri(np.maximum(dof, 1), [candidate.level for candidate in waiting])
+            n_columns = len(self.columns) + dof / len(self._responses)
+            margins = np.where(n_columns * _ROWS_A_COEFFICIENT <= n_rows, statistics - needed, 0)
+            failed = set()
+            for number in np.argsort(-margins)[: np.count_nonzero(margins > 0)]:
+                failed.add(number)
+                if statistics[number] > needed[number] * self.design_effect(waiting[number]):
+                    self.chosen.append(waiting[number])
+                    self._refit()
+                    break
+            else:
+                break
+            waiting = [candidate for n, candidate in enumerate(waiting) if n not in failed]
+        return self.chosen[before:]
+
+    def backward(self, candidates: Iterable[Candidate] | None = None) -> None:
+        """Drop those of the chosen `candidates` that would not enter given the rest, last first."""
+        doubted = self.chosen if candidates is None else list(candidates)
+        for candidate in [c for c in reversed(self.chosen) if c in doubted]:
+            position = self.chosen.index(candidate)
+            del self.chosen[position]
+            self._refit()
+            (statistic,), (dof,) = self.statistics([candidate])
+            if statistic > chdtri(max(dof, 1), candidate.level):
+                self.chosen.insert(position, candidate)
+                self._refit()

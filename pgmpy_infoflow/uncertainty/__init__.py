@@ -1,1 +1,0 @@
-"""Bias, intervals, null distributions and multiple tests."""
