@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .files.tables import read_table, scan_table
     from .graphs.identification import identify
     from .graphs.separation import is_ud_separated, layers
+    from .measures.average import average_effect
     from .measures.comparison import compare
     from .measures.edges import edge_flows
     from .measures.effect import causal_effect, is_causally_independent
@@ -40,6 +41,7 @@ __all__ = [
     "Result",
     "TimeSeries",
     "TooLargeError",
+    "average_effect",
     "causal_effect",
     "check_graph",
     "compare",
@@ -71,6 +73,7 @@ _HOMES = {
     "Observations": "systems.observations",
     "Result": "measures.result",
     "TimeSeries": "systems.series",
+    "average_effect": "measures.average",
     "causal_effect": "measures.effect",
     "check_graph": "measures.graph_check",
     "compare": "measures.comparison",

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -16,11 +16,17 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Seed: TypeAlias = "int | np.random.Generator | np.random.SeedSequence | None"
+Among: TypeAlias = str | Mapping[Name, Hashable] | None
 
 # Tests are at the 5% level, and confidence intervals at 95%.
 LEVEL = 0.05
 MAX_RESAMPLES = 1_000_000
 MAX_UNSUPPORTED = 0.05
+USUAL_RESAMPLES = 999
+# A continuous source is set to these quantiles of its own.
+QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
+# Draws that each take more numbers than this are made a fifth as often by default.
+_CHEAP_DRAW = 5_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Query:
     """I(source : target | condition), under equation 9 if `causal` and as observed otherwise.
 
     `fixed` holds the members of `condition` that are at one state; the rest are averaged over.
+    `among` names the part of the population that is asked about.
     """
 
     source: Group
@@ -35,6 +42,7 @@ class Query:
     condition: Group = ()
     causal: bool = True
     fixed: Mapping[Name, Hashable] = field(default_factory=dict)
+    among: Among = None
 
     def __post_init__(self) -> None:
         if not self.source or not self.target:
@@ -88,6 +96,11 @@ class Options:
         if self.n_jobs == 0:
             raise InfoFlowError("n_jobs must be a number of workers, or -1 for all cores, not 0")
 
+    def n_draws(self, numbers_per_draw: float = 0) -> int:
+        if self.n_resamples is not None:
+            return int(self.n_resamples)
+        return USUAL_RESAMPLES if numbers_per_draw <= _CHEAP_DRAW else USUAL_RESAMPLES // 5
+
     def generator(self) -> np.random.Generator:
         try:
             return np.random.default_rng(self.rng)
@@ -113,8 +126,26 @@ class Estimate:
     unsupported: float = 0.0
     bounds: tuple[float, float] | None = None
     columns: Mapping[Name, str] = field(default_factory=dict)
+    adjusted_for: tuple[str, ...] = ()
+    share: float | None = None
     notes: tuple[str, ...] = ()
-    null: Any = field(default=None, repr=False, compare=False)
+    null: np.ndarray | None = field(default=None, repr=False, compare=False)
     # Breakdowns cost time and memory, so they are computed when asked for.
     state_table: Callable[[], pd.DataFrame] | None = field(default=None, repr=False, compare=False)
+    effect_line: Callable[[], str] | None = field(default=None, repr=False, compare=False)
     local_values: Callable[[], pd.Series] | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Means:
+    """The target's mean under each of the source's `values`.
+
+    `margins` holds half the width of the interval of each mean, then of its difference from the
+    first. `state` is the target's state whose risk the means are, or None for amounts.
+    """
+
+    values: Sequence[Hashable]
+    means: np.ndarray
+    margins: np.ndarray | None = None
+    state: Hashable = None
+    notes: tuple[str, ...] = ()

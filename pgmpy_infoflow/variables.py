@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any, TypeAlias
 
 from .errors import InfoFlowError, UnknownNameError
@@ -90,6 +91,24 @@ def require_state(name: Name, state: object, states: Sequence[object]) -> int:
         known = labels(map(repr, states))
         raise InfoFlowError(f"{state!r} is not a state of {label(name)}, which has {known}")
     return states.index(state)
+
+
+def amounts_of(
+    name: Name, states: Sequence[Hashable], state: Hashable
+) -> tuple[list[float], Hashable]:
+    """What each state adds to a mean, and the state whose risk that makes it, if any.
+
+    Without `state`, numbers stand for themselves, and two labels give the risk of the second.
+    """
+    if state is None and all(isinstance(own, Real) for own in states):
+        return [float(own) for own in states], None  # type: ignore[arg-type]
+    if state is None and len(states) > 2:
+        raise InfoFlowError(
+            f"{label(name)} has {len(states)} labels and so no mean. Name one for its risk, as in "
+            f"target={{{name!r}: {states[-1]!r}}}."
+        )
+    chosen = len(states) - 1 if state is None else require_state(name, state, states)
+    return [float(code == chosen) for code in range(len(states))], states[chosen]
 
 
 def require_disjoint(**groups: Group) -> None:

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from .counts import tally
-from .sample import Column, are_probabilities
 from ..errors import InfoFlowError, TooLargeError
 from ..variables import Name, label
+from .counts import tally
+from .sample import Column, are_probabilities
 
 MAX_STATES = 100_000
 FEW_VALUES = 12

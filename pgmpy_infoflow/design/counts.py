@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -13,10 +12,12 @@ from ..variables import Name
 from .sample import Sample
 
 _LARGEST_CODE = 2**62
+# Codes are counted in pieces that stay in the processor's cache.
 _CHUNK = 2**16
+# Packed bits take a pass for each configuration, which pays for up to 32 of them.
 _MOST_PACKED_COLUMNS = 5
+# NumPy unravels an index over at most this many axes.
 _MOST_AXES = 32
-_MOST_BLOCK_COUNTS = 20_000_000
 
 
 def joint_codes(parts: Sequence[tuple[np.ndarray, int]], n_rows: int) -> tuple[np.ndarray, int]:
@@ -61,26 +62,22 @@ def tally(codes: np.ndarray, size: int, weights: np.ndarray | None = None) -> np
 
 @dataclass(frozen=True)
 class Cells:
-    """The configurations that occur in a sample, in sorted order, and their counts.
-
-    `block_counts` has a row for each stretch of a series, if resampling needs them.
-    """
+    """The configurations that occur in a sample, in sorted order, and their weighted counts."""
 
     codes: Mapping[Name, np.ndarray]
     states: Mapping[Name, tuple[Hashable, ...]]
     counts: np.ndarray
     regime: np.ndarray | None = None
-    block_counts: np.ndarray | None = None
 
     @classmethod
-    def of(cls, sample: Sample, *, by_block: bool = False) -> Cells:
-        states: Any = {name: column.states for name, column in sample.columns.items()}
+    def of(cls, sample: Sample) -> Cells:
+        states = {name: column.states or () for name, column in sample.columns.items()}
         parts = _parts(sample)
         shape = [length for _, length in parts]
-        size, by_block = math.prod(shape), by_block and sample.is_serial
+        size = math.prod(shape)
         is_packed = {*shape} == {2} and len(shape) <= _MOST_PACKED_COLUMNS
         first = None
-        if is_packed and sample.weights is None and not by_block:
+        if is_packed and sample.weights is None:
             counts = _packed_counts([values for values, _ in parts])
         else:
             joint, _ = joint_codes(parts, sample.n_rows)
@@ -97,7 +94,6 @@ class Cells:
             states,
             counts[seen],
             None if sample.regime is None else codes[-1],
-            _block_counts(sample, joint, size, seen) if by_block else None,
         )
 
     def joint_codes(self, names: Sequence[Name]) -> tuple[np.ndarray, int]:
@@ -110,7 +106,10 @@ class Cells:
 
 def cells_of_rows(sample: Sample) -> np.ndarray:
     """For each row of positive weight, its position in `Cells.of(sample)`."""
-    return compact(joint_codes(_parts(sample), sample.n_rows)[0])[0]
+    joint, size = joint_codes(_parts(sample), sample.n_rows)
+    if size > max(sample.n_rows, _CHUNK):
+        return compact(joint)[0]
+    return (np.cumsum(tally(joint, size) > 0) - 1)[joint]
 
 
 def _parts(sample: Sample) -> list[tuple[np.ndarray, int]]:
@@ -132,13 +131,3 @@ def _packed_counts(columns: Sequence[np.ndarray]) -> np.ndarray:
     counts = np.array([np.bitwise_count(rows).sum() for rows in matches], float)
     counts[0] -= 64 * packed.shape[1] - n_rows
     return counts
-
-
-def _block_counts(sample: Sample, joint: np.ndarray, size: int, seen: np.ndarray) -> np.ndarray:
-    assert sample.blocks is not None
-    starts = sample.blocks[:: math.ceil(len(sample.blocks) * len(seen) / _MOST_BLOCK_COUNTS)]
-    stretches = map(slice, starts, [*starts[1:], None])
-    weights = sample.weights
-    return np.array(
-        [tally(joint[s], size, None if weights is None else weights[s])[seen] for s in stretches]
-    )

@@ -40,6 +40,8 @@ class Design:
         Whether the rows are steps in time.
     within_correction
         If units' means were subtracted, what removes Nickell's bias from the sums of products.
+    rows
+        For a table, the position of each row in it.
     """
 
     data: Sample | Moments
@@ -52,3 +54,4 @@ class Design:
     is_textbook: bool = True
     is_series: bool = False
     within_correction: GramCorrection | None = None
+    rows: np.ndarray | slice = field(default_factory=lambda: slice(None))

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .sample import Column
 from ..errors import InfoFlowError
-from ..estimators.choice import LINEAR, require_estimator
-from ..variables import Name, label, require_known
+from ..variables import Name, label, labels, require_known
 from .columns import Bins, binned, encode, is_numeric
+from .sample import Column
 
+ESTIMATORS = ("auto", "discrete", "gaussian", "copula", "nonlinear")
+# These take every number as a measurement.
+LINEAR = ("gaussian", "copula")
 _KINDS = ("discrete", "continuous")
 
 
@@ -26,8 +28,11 @@ class Typing:
     bins: Bins | Mapping[Name, Bins] | None = None
     types: Mapping[Name, str] = field(default_factory=dict)
 
-    def check(self, columns: Any) -> None:
-        require_estimator(self.estimator)
+    def check(self, columns: pd.Index) -> None:
+        if self.estimator not in ESTIMATORS:
+            raise InfoFlowError(
+                f"estimator must be one of {labels(ESTIMATORS)}, not {self.estimator!r}"
+            )
         if columns.has_duplicates:
             name = columns[columns.duplicated()][0]
             raise InfoFlowError(f"the data have more than one column named {label(name)}")
@@ -51,19 +56,6 @@ def require_table(data: Any) -> None:
             f"the data must be a pandas or Dask DataFrame, not {type(data).__name__}. "
             "Use read_table for a file, or TimeSeries.from_arrays for arrays."
         )
-
-
-def checked_weights(name: Name, values: pd.Series) -> np.ndarray:
-    if not is_numeric(name, values):
-        raise InfoFlowError(f"the weights in column {label(name)} must be numbers")
-    weights = values.to_numpy(float, na_value=np.nan)
-    bad = ~(np.isfinite(weights) & (weights >= 0))
-    if bad.any():
-        raise InfoFlowError(
-            f"the weights in column {label(name)} must be finite and not negative, but row "
-            f"{values.index[bad.argmax()]} has {weights[bad.argmax()]}"
-        )
-    return weights
 
 
 class TypedFrame:

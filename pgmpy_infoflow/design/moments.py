@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..limits import require_memory
 from ..variables import Name
+from .resampling import MOST_GROUPS, Jackknife, Replication
 from .sample import Column, Sample, are_probabilities
 
-MOST_UNITS = 500
-_MOST_NUMBERS = 4_000_000
+# Rows are turned into numbers about this many at a time, to bound memory.
+_PIECE = 2_000_000
+# Wide models get fewer replicates, so that their Gram matrices hold about this many numbers.
+_REPLICATE_NUMBERS = 10_000_000
+_FEWEST_GROUPS = 40
 
 
 @dataclass(frozen=True)
-class Design:
+class Encoding:
     """How columns become standardised numbers. Position 0 holds the constant one.
 
     A discrete column takes one indicator for each state after its first.
@@ -27,7 +31,7 @@ class Design:
     scale: np.ndarray
 
     @classmethod
-    def of(cls, sample: Sample) -> Design:
+    def of(cls, sample: Sample) -> Encoding:
         positions: dict[Name, list[int]] = {}
         width = 1
         for name, column in sample.columns.items():
@@ -35,16 +39,19 @@ class Design:
             positions[name] = list(range(width, width + own))
             width += own
         require_memory(
-            4 * MOST_UNITS * width**2,
+            4 * _FEWEST_GROUPS * width**2,
             f"a linear model of {width - 1} columns",
             "Use fewer variables, lags or states",
         )
         # A rough centre and scale are enough to keep the sums well conditioned.
-        spread = sample.take(slice(None, None, sample.n_rows * width // _MOST_NUMBERS + 1))
+        spread = sample.take(slice(None, None, sample.n_rows * width // _PIECE + 1))
         numbers = [row for column in spread.columns.values() for row in _numbers(column)]
-        centre = np.array([0.0, *(row.mean() for row in numbers)])
-        scale = np.array([1.0, *(row.std() or 1.0 for row in numbers)])
-        return cls(positions, centre, scale)
+        # Measuring from a member makes a constant column exactly zero.
+        offsets = [row - row[0] for row in numbers]
+        centre = [row[0] + offset.mean() for row, offset in zip(numbers, offsets, strict=True)]
+        sizes = [np.abs(offset).max() or 1.0 for offset in offsets]
+        scale = [s * (offset / s).std() or 1.0 for offset, s in zip(offsets, sizes, strict=True)]
+        return cls(positions, np.array([0.0, *centre]), np.array([1.0, *scale]))
 
     def matrix(self, sample: Sample) -> np.ndarray:
         """The standardised numbers, of shape (positions, rows)."""
@@ -64,87 +71,77 @@ def _numbers(column: Column) -> list[np.ndarray]:
 
 @dataclass(frozen=True)
 class Moments:
-    """Sums of products over units: rows, random groups of rows, or stretches of a series.
+    """The Gram matrix of each experiment's rows, and how each jackknife replicate changes it.
 
-    `products` has shape (units, positions, positions). Resampling treats a unit as `sizes`
-    observations. `regime` is each unit's experiment.
+    `gram` has shape (experiments, positions, positions), and `changes` a leading axis more.
     """
 
-    design: Design
-    products: np.ndarray
-    sizes: np.ndarray
-    regime: np.ndarray | None = None
-    is_serial: bool = False
+    encoding: Encoding
+    gram: np.ndarray
+    changes: np.ndarray
+    replication: Replication
 
     @property
     def total(self) -> float:
-        return float(self.products[:, 0, 0].sum())
+        return float(self.gram[:, 0, 0].sum())
 
     @property
     def is_distribution(self) -> bool:
         return are_probabilities(self.total)
 
     @classmethod
-    def of(cls, sample: Sample, n_units: int, design: Design | None = None) -> Moments:
-        design = design or Design.of(sample)
-        if sample.n_rows * len(design.centre) > _MOST_NUMBERS and (halves := _halves(sample)):
-            share = max(n_units // 2, 1) if sample.is_serial else n_units
-            return cls.merged([cls.of(half, share, design) for half in halves])
-        matrix = design.matrix(sample)
-        weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
-        if sample.weights is not None:
-            matrix *= np.sqrt(weights)
-        units = _units(sample, n_units)
-        products = np.array([(part := matrix[:, unit]) @ part.T for unit, _ in units])
-        if sample.is_serial:
-            return cls(design, products, np.ones(len(units)), is_serial=True)
-        sizes = np.array([(part := weights[unit]) @ part / part.sum() for unit, _ in units])
-        regime = None if sample.regime is None else np.array([number for _, number in units])
-        return cls(design, products, sizes, regime)
+    def of(
+        cls,
+        sample: Sample,
+        replicated: bool,
+        encoding: Encoding | None = None,
+        n_regimes: int | None = None,
+    ) -> Moments:
+        encoding = encoding or Encoding.of(sample)
+        width = len(encoding.centre)
+        n_regimes = n_regimes or (1 if sample.regime is None else int(sample.regime.max()) + 1)
+        most = np.clip(_REPLICATE_NUMBERS // (n_regimes * width**2), _FEWEST_GROUPS, MOST_GROUPS)
+        jackknife = Jackknife.of(sample, int(most)) if replicated else None
+        gram = np.zeros((n_regimes, width, width))
+        changes = np.zeros((jackknife.n_groups if jackknife else 0, *gram.shape))
+        for start in range(0, sample.n_rows, step := _PIECE // width + 1):
+            rows = slice(start, start + step)
+            piece = sample.take(rows)
+            whole = encoding.matrix(piece)
+            for regime in range(n_regimes):
+                matrix = whole if piece.regime is None else whole * (piece.regime == regime)
+                weighted = matrix if piece.weights is None else matrix * piece.weights
+                gram[regime] += weighted @ matrix.T
+                if jackknife:
+                    _add_by_group(
+                        changes[:, regime], matrix, jackknife.groups[rows], jackknife.shifts[rows]
+                    )
+        return cls(encoding, gram, changes, jackknife.replication if jackknife else Replication(0))
 
     @classmethod
     def merged(cls, parts: Sequence[Moments]) -> Moments:
-        """The moments of all the parts' rows, which share one design."""
-        first = parts[0]
-        products = np.concatenate([part.products for part in parts])
-        sizes = np.concatenate([part.sizes for part in parts])
-        if first.is_serial:
-            return cls(first.design, products, sizes, is_serial=True)
-        # Each unit draws on every part, since the parts of a sorted table are not alike.
-        slots = np.arange(len(products)) % MOST_UNITS
-        if first.regime is not None:
-            slots += MOST_UNITS * np.concatenate([np.asarray(part.regime) for part in parts])
-        used, unit = np.unique(slots, return_inverse=True)
-        sums = np.zeros((len(used), *products.shape[1:]))
-        np.add.at(sums, unit, products)
-        sizes = np.bincount(unit, sizes * products[:, 0, 0]) / sums[:, 0, 0]
-        return cls(first.design, sums, sizes, None if first.regime is None else used // MOST_UNITS)
+        """The moments of all the parts' rows, which share one encoding."""
+        changes = np.concatenate([part.changes for part in parts])
+        replication, count = parts[0].replication, min(len(changes), MOST_GROUPS)
+        # Blocks of a series stay in order. Otherwise each group draws on every part, since the
+        # parts of a sorted table are not alike.
+        groups = np.arange(len(changes)) % max(count, 1)
+        if replication.slow_dof is not None:
+            groups = np.sort(groups)
+            slow_dof = sum(part.replication.slow_dof or 0 for part in parts)
+            replication = replace(replication, slow_dof=slow_dof)
+        sums = np.zeros((count, *changes.shape[1:]))
+        np.add.at(sums, groups, changes)
+        gram = np.sum([part.gram for part in parts], axis=0)
+        return cls(parts[0].encoding, gram, sums, replace(replication, dof=count - 1))
 
 
-def _halves(sample: Sample) -> tuple[Sample, ...]:
-    """The sample in two, cut between blocks; nothing if it is a single block."""
-    if sample.blocks is None:
-        middle = sample.n_rows // 2
-        return sample.take(slice(middle)), sample.take(slice(middle, None))
-    if len(sample.blocks) == 1:
-        return ()
-    early, late = np.array_split(sample.blocks, 2)
-    return sample.take(slice(late[0]), early), sample.take(slice(late[0], None), late - late[0])
-
-
-def _units(sample: Sample, n_units: int) -> list[tuple[np.ndarray | slice, int]]:
-    """The rows of each unit, and its experiment."""
-    if sample.blocks is not None:
-        starts = sample.blocks[:: -(-len(sample.blocks) // n_units)]
-        return [(rows, 0) for rows in map(slice, starts, [*starts[1:], None])]
-    if n_units == 1 and sample.regime is None:
-        return [(slice(None), 0)]
-    # Groups must be random: neighbouring rows of a sorted table are alike. They only summarise
-    # the rows, so one fixed grouping serves every seed.
-    groups = np.random.default_rng(0).permutation(np.arange(sample.n_rows) % n_units)
-    if sample.regime is not None:
-        groups += sample.regime.astype(np.intp) * n_units
-    groups = groups.astype(np.min_scalar_type(groups.max()))
+def _add_by_group(
+    sums: np.ndarray, matrix: np.ndarray, groups: np.ndarray, weights: np.ndarray
+) -> None:
     order = np.argsort(groups, kind="stable")
-    units = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-    return [(rows, int(groups[rows[0]]) // n_units) for rows in units]
+    rows = matrix.T[order]
+    weighted, ends = rows * weights[order, None], np.bincount(groups).cumsum()
+    for group, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
+        if end > start:
+            sums[group] += weighted[start:end].T @ rows[start:end]

@@ -114,3 +114,8 @@ class Plan:
     def counts_for(self, term: Probability, regime: np.ndarray | None) -> np.ndarray | None:
         """Which of the rows, given their experiments, count for a term. None means all."""
         return None if regime is None else np.isin(regime, self.regimes[term])
+
+    def population(self, regime: np.ndarray | None) -> np.ndarray | None:
+        """The rows over which the target's other causes are averaged. None means all."""
+        averaged = [t for t in (*terms(self.target), *terms(self.condition)) if not t.given]
+        return self.counts_for(averaged[0], regime) if averaged else None

@@ -8,7 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..variables import Name
+from ..errors import InfoFlowError
+from ..variables import Name, label, require_state
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,26 @@ class Column:
         if self.states is None or not self.is_numeric:
             return self.values.astype(float, copy=False)
         return np.array(self.states, float)[self.values]
+
+    def require_value(self, name: Name, value: Hashable) -> None:
+        """Raise unless the column can be set to `value`."""
+        if self.states is not None:
+            require_state(name, value, self.states)
+        elif not isinstance(value, (int, float, np.number)):
+            raise InfoFlowError(f"{label(name)} holds numbers, so {value!r} is no value of it")
+
+    def number_of(self, state: Hashable) -> float:
+        """A state as it stands in `numbers`."""
+        if self.states is not None and not self.is_numeric:
+            return self.states.index(state)
+        return float(state)  # type: ignore[arg-type]
+
+    def state_of(self, number: float) -> Hashable:
+        if self.states is None:
+            return float(number)
+        if not self.is_numeric:
+            return self.states[int(number)]
+        return self.states[int(np.abs(np.array(self.states, float) - number).argmin())]
 
     def take(self, rows: np.ndarray | slice) -> Column:
         return replace(self, values=self.values[rows], missing=_taken(self.missing, rows))

@@ -1,66 +1,118 @@
-"""Running the estimator that suits a sample."""
+"""The one place that decides which estimator answers a plan."""
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
-from ..design.moments import Moments
-from ..distributions.normality import looks_gaussian
+import numpy as np
+
+from ..design.counts import Cells
+from ..design.design import Design
+from ..design.plan import Plan
 from ..design.sample import Sample
-from ..errors import InfoFlowError
-from ..graphs.formula import Probability
-from ..queries import Estimate, Options, Query
-from ..variables import labels
-from .counting import effects
+from ..graphs.formula import Conditional, Formula, Probability, Sum
+from ..queries import Options
 from .counting import estimator as counting
-from .linear import estimator as gaussian
-from .plan import Plan
+from .fit import Fit, MeanFit, Settings
+from .linear import estimator as linear
 
-ESTIMATORS = ("auto", "discrete", "gaussian", "copula", "nonlinear")
-LINEAR = ("gaussian", "copula")
-
-
-def require_estimator(estimator: str) -> None:
-    if estimator not in ESTIMATORS:
-        raise InfoFlowError(f"estimator must be one of {labels(ESTIMATORS)}, not {estimator!r}")
+# A regression reads at most this many observations, which is enough for four digits.
+_MOST_ROWS = 500_000
 
 
-def counts(estimator: str, data: Sample | Moments) -> bool:
-    """Whether the estimate comes from counting. No estimator does better on discrete columns."""
-    if isinstance(data, Moments) or estimator in LINEAR:
-        return False
-    return all(column.is_discrete for column in data.columns.values())
+def fit(estimator: str, plan: Plan, design: Design, options: Options) -> Fit:
+    """The simplest model that suits the columns, unless `estimator` names one."""
+    scored, sample = options.n_resamples != 0, design.data
+    if (cells := _cells_to_count(estimator, plan, design)) is not None:
+        assert isinstance(sample, Sample)
+        return counting.fit(plan, sample, cells)
+    if estimator == "copula":
+        return linear.fit(plan, linear.ranked(design), scored, "copula")
+    if is_linear(estimator, plan, design):
+        return linear.fit(plan, design, scored)
+    from .flexible import estimator as flexible
+    from .neighbours import textbook_fit
+
+    textbook = textbook_fit(plan, design, options)
+    if textbook is not None and not scored:
+        return textbook
+    found = flexible.fit(plan, _as_single_rows(design), scored)
+    if textbook is None:
+        return found
+    return replace(found, textbook_bits=textbook.textbook_bits, local_bits=textbook.local_bits)
 
 
-def estimate(estimator: str, plan: Plan, data: Sample | Moments, options: Options) -> Estimate:
-    if isinstance(data, Moments) or estimator in LINEAR:
-        return gaussian.estimate(plan, data, options, ranked=estimator == "copula")
-    if counts(estimator, data):
-        return counting.estimate(plan, data, options)
-    from .nonlinear import estimator as nonlinear
+def fit_means(estimator: str, plan: Plan, design: Design, settings: Settings) -> MeanFit:
+    cells, sample = _cells_to_count(estimator, plan, design), design.data
+    if cells is not None and len(plan.query.source) == 1:
+        assert isinstance(sample, Sample)
+        return counting.fit_means(plan, sample, cells, settings)
+    # Ranks have no units, so the copula's means are the default estimator's.
+    if is_linear(estimator, plan, design):
+        return linear.fit_means(plan, design, settings)
+    from .flexible.means import fit_means as regressed_means
 
-    found = nonlinear.estimate(plan, data, options)
-    is_saturated = found.interval is not None and found.interval[1] == math.inf
-    if is_saturated and plan.is_observational and looks_gaussian(data):
-        linear = gaussian.estimate(plan, data, options)
-        note = (
-            "The link is nearly noiseless and the columns look normal, so a linear model gave bits."
-        )
-        return replace(found, bits=linear.bits, interval=linear.interval, notes=(note,))
-    return found
+    return regressed_means(plan, _as_single_rows(design), settings)
 
 
-def causal_strength(estimator: str, edge: Query, data: Sample | Moments, options: Options) -> float:
-    """The strength of an edge; the query's condition holds the target's other parents."""
-    plan = Plan.observational(edge)
-    if isinstance(data, Moments) or estimator in LINEAR:
+def fit_strength(estimator: str, edge: Plan, design: Design, options: Options) -> Fit | float:
+    """The strength of an edge, from the plan of its source given the target's other parents."""
+    if estimator == "copula" or is_linear(estimator, edge, design):
         # In a linear model it is the information that an independent copy of the source carries.
-        fed_apart = replace(plan, source=Probability(edge.source))
-        return estimate(estimator, fed_apart, data, options).bits
-    if counts(estimator, data):
-        return effects.causal_strength(plan, data, options)
-    from .nonlinear import estimator as nonlinear
+        return fit(estimator, replace(edge, source=Probability(edge.query.source)), design, options)
+    apart = replace(edge, source=Probability(edge.query.source))
+    if _cells_to_count(estimator, apart, design) is not None:
+        from .counting.effects import causal_strength
 
-    parents = edge.source + edge.condition
-    return nonlinear.causal_strength(data, edge.source[0], edge.target[0], parents, options)
+        assert isinstance(design.data, Sample)
+        return causal_strength(edge, design.data, options)
+    from .flexible.estimator import fit_strength as simulated_strength
+
+    return simulated_strength(edge, _as_single_rows(design), options.n_resamples != 0)
+
+
+def counts(estimator: str, plan: Plan, design: Design) -> bool:
+    return _cells_to_count(estimator, plan, design) is not None
+
+
+def _cells_to_count(estimator: str, plan: Plan, design: Design) -> Cells | None:
+    sample = design.data
+    if not isinstance(sample, Sample) or estimator in ("gaussian", "copula"):
+        return None
+    if not all(column.is_discrete for column in sample.columns.values()):
+        return None
+    cells = Cells.of(sample)
+    # With one given column a regression has nothing to pool, and textbook values are counted.
+    is_plain = (
+        plan.is_observational and design.is_textbook and (design.is_series or len(plan.strata) < 2)
+    )
+    if estimator == "discrete" or sample.is_distribution or is_plain or _has_ratio(plan):
+        return cells
+    return cells if counting.has_full_strata(plan, cells) else None
+
+
+def is_linear(estimator: str, plan: Plan, design: Design) -> bool:
+    return estimator == "gaussian" or not isinstance(design.data, Sample) or _has_ratio(plan)
+
+
+def _has_ratio(plan: Plan) -> bool:
+    """Whether a formula divides one sum by another, which only tables and Gaussians can do."""
+
+    def divides(formula: Formula) -> bool:
+        if isinstance(formula, Sum):
+            return any(map(divides, formula.factors))
+        return isinstance(formula, Conditional)
+
+    return any(map(divides, (plan.condition, plan.source, plan.target)))
+
+
+def _as_single_rows(design: Design) -> Design:
+    """The design with a row for each observation, or for an evenly spaced share of very many."""
+    sample = design.data
+    assert isinstance(sample, Sample)
+    if sample.is_distribution or (sample.frequencies is None and sample.n_rows <= _MOST_ROWS):
+        return design
+    frequencies = np.ones(sample.n_rows) if sample.frequencies is None else sample.frequencies
+    count = min(round(sample.total), _MOST_ROWS)
+    rows = np.searchsorted(frequencies.cumsum(), (np.arange(count) + 0.5) * sample.total / count)
+    return replace(design, data=replace(sample.take(rows), frequencies=None))

@@ -11,11 +11,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..design.design import Design
+from ..design.plan import Plan
+from ..design.sample import Column, Sample
 from ..errors import InfoFlowError
+from ..laws.sample import SampleLaw
 from ..limits import require_memory
-from ..design.sample import Column
+from ..queries import Options
+from .fit import Fit, Replicates
 
+# The number that Kraskov and colleagues advise, and that JIDT uses.
 NEIGHBOURS = 4
+# In more dimensions than this no row has near neighbours, and the search takes minutes.
+_MOST_COLUMNS = 8
 # Farther than any two standardised values, so that states never mix.
 _STATE_GAP = 4096.0
 _JITTER = 1e-6
@@ -161,3 +169,34 @@ def _count_in_squares(points: np.ndarray, radii: np.ndarray) -> np.ndarray:
         below += is_one * (before - ends[1] + ends[0])
         heights = np.r_[heights[is_zero], heights[~is_zero]]
     return below[1] - below[0]
+
+
+def textbook_fit(plan: Plan, design: Design, options: Options) -> Fit | None:
+    """The plain estimate that other packages give, for the rows and columns that they would take."""
+    sample, query = design.data, plan.query
+    assert isinstance(sample, Sample)
+    columns = [
+        [sample.columns[n] for n in group]
+        for group in (query.source, query.target, query.condition)
+    ]
+    if (
+        not (plan.is_observational and design.is_textbook)
+        or sample.weights is not None
+        or query.fixed
+        or len(query.variables) > _MOST_COLUMNS
+        or all(column.is_discrete for column in sample.columns.values())
+    ):
+        return None
+    rng = np.random.default_rng(0)
+    points = [coordinates(group, sample.n_rows, rng) for group in columns]
+    local = local_information(*points, theiler=options.theiler)
+    law = SampleLaw(
+        np.ones((1, len(local))), np.exp2(-local)[None], np.zeros(len(local), int), False
+    )
+    return Fit(
+        "nonlinear",
+        law,
+        lambda: Replicates(law, []),
+        local_bits=lambda: local,
+        textbook_bits=float(local.mean()),
+    )

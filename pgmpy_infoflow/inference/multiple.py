@@ -7,9 +7,9 @@ import numpy as np
 
 def q_values(p_values: np.ndarray) -> np.ndarray:
     """Benjamini and Hochberg's false-discovery rates. NaN is no test, and stays NaN."""
-    tested = np.flatnonzero(~np.isnan(p_values))
-    order = tested[np.argsort(p_values[tested], kind="stable")]
-    scaled = p_values[order] * len(order) / np.arange(1, len(order) + 1)
-    rates = np.full(len(p_values), np.nan)
-    rates[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    rates, tested = np.full(len(p_values), np.nan), ~np.isnan(p_values)
+    if tested.any():
+        from scipy.stats import false_discovery_control
+
+        rates[tested] = false_discovery_control(p_values[tested])
     return rates

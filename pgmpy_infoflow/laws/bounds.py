@@ -38,9 +38,12 @@ def gap_bounds(known: TableLaw, certain: np.ndarray) -> tuple[float, float, floa
     added = np.minimum(source_gap * np.minimum(rest, 1e3), source_gap * ceiling + mixing)
     low, high = (1 - source_gap) * low, np.minimum((1 - source_gap) * high + added, ceiling)
 
-    lost = source_gap + (known.source * _missing(known.target)).sum(axis=-1)
+    matters = known.condition * (high - low > _NEGLIGIBLE)
+    # A gap's share of the whole is small when its source value is rare, so each value is judged.
+    lost = matters @ (known.source * _missing(known.target))
+    worst = (lost / np.maximum(known.condition @ known.source, _NEGLIGIBLE)).max()
     condition_gap = float(_missing(known.condition)) if ceiling else 0.0
-    unsupported = float(known.condition @ (lost * (high - low > _NEGLIGIBLE))) + condition_gap
+    unsupported = float(worst + matters @ source_gap) + condition_gap
     highest = float(known.condition @ high) + condition_gap * ceiling
     return min(unsupported, 1.0), float(known.condition @ low), highest
 

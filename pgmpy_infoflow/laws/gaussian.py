@@ -1,4 +1,4 @@
-"""Linear Gaussian conditional distributions, with a leading axis of resamples."""
+"""Linear Gaussian laws and the kernels that make them, with a leading axis of replicates."""
 
 from __future__ import annotations
 
@@ -7,12 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# A share of variance below this is rounding error.
-NEGLIGIBLE_VARIANCE = 1e-13
-
-
-def block(matrices: np.ndarray, rows: Sequence[int], columns: Sequence[int]) -> np.ndarray:
-    return matrices[..., np.array(rows, int)[:, None], np.array(columns, int)]
+from ..regression.least_squares import NEGLIGIBLE, block, whitening
+from .law import BITS_PER_NAT
 
 
 @dataclass(frozen=True)
@@ -23,14 +19,6 @@ class Kernel:
     given: list[int]
     slopes: np.ndarray
     covariance: np.ndarray
-
-    @classmethod
-    def fitted(cls, products: np.ndarray, outcomes: list[int], given: list[int]) -> Kernel:
-        """The least-squares fit to sums of products, in which `given` has full rank."""
-        cross = block(products, given, outcomes)
-        slopes = np.linalg.solve(block(products, given, given), cross).mT
-        residual = block(products, outcomes, outcomes) - slopes @ cross
-        return cls(outcomes, given, slopes, residual / products[:, :1, :1])
 
     @classmethod
     def chained(cls, kernels: Sequence[Kernel], outcomes: list[int]) -> Kernel:
@@ -68,29 +56,29 @@ class Kernel:
         )
 
 
-def independent_positions(products: np.ndarray, positions: Sequence[int]) -> list[int]:
-    """The positions, less those that are linear functions of earlier ones."""
-    residual = block(products, positions, positions) / products[0, 0]
-    kept = []
-    for row, position in enumerate(positions):
-        if residual[row, row] > NEGLIGIBLE_VARIANCE:
-            kept.append(position)
-            residual = residual - np.outer(residual[row], residual[row]) / residual[row, row]
-    return kept
+@dataclass(frozen=True)
+class GaussianLaw:
+    """Given S, A has covariance `source`, and B is `slopes @ A` plus `noise`."""
 
+    source: np.ndarray
+    slopes: np.ndarray
+    noise: np.ndarray
 
-def whitening(covariance: np.ndarray) -> np.ndarray:
-    """A matrix whose columns give unit variances; zero along directions that do not vary."""
-    variances, directions = np.linalg.eigh(covariance)
-    varying = variances > NEGLIGIBLE_VARIANCE
-    return directions * (varying / np.sqrt(np.where(varying, variances, 1.0)))[..., None, :]
+    def bits(self) -> np.ndarray:
+        signal = self.slopes @ self.source @ self.slopes.mT
+        white = whitening(signal + self.noise)
+        explained = np.clip(np.linalg.eigvalsh(white.mT @ signal @ white), 0.0, None)
+        exact = explained > 1 - NEGLIGIBLE
+        nats = np.where(exact, np.inf, -np.log1p(-np.where(exact, 0.0, explained)) / 2)
+        return nats.sum(axis=-1) * BITS_PER_NAT
 
+    def departures(self, centre: GaussianLaw) -> np.ndarray:
+        root = centre.source @ whitening(centre.source)
+        errors = whitening(centre.noise).mT @ (self.slopes - centre.slopes) @ root
+        return errors.reshape(len(errors), -1) * np.sqrt(BITS_PER_NAT / 2)
 
-def signal_bits(source: np.ndarray, slopes: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """I(A : B) when A has covariance `source` and B = slopes @ A + noise."""
-    signal = slopes @ source @ slopes.mT
-    white = whitening(signal + noise)
-    explained = np.clip(np.linalg.eigvalsh(white.mT @ signal @ white), 0.0, None)
-    exact = explained > 1 - NEGLIGIBLE_VARIANCE
-    nats = np.where(exact, np.inf, -np.log1p(-np.where(exact, 0.0, explained)) / 2)
-    return nats.sum(axis=-1) / np.log(2)
+    def at(self, state: int) -> GaussianLaw:
+        return self
+
+    def state_probabilities(self) -> np.ndarray:
+        return np.ones(1)

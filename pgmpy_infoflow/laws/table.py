@@ -1,4 +1,4 @@
-"""Conditional mutual information of discrete distributions."""
+"""A law as tables of probabilities, and the information in it."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from ..queries import Query
 from ..variables import Name
+from .law import BITS_PER_NAT
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,15 +76,33 @@ class TableLaw:
     def local_bits(self) -> np.ndarray:
         return channel_local_bits(self.source, self.target)
 
+    def target_entropy(self) -> np.ndarray:
+        """H(B | S), which no flow can exceed."""
+        outcomes = (self.source[..., None, :] @ self.target)[..., 0, :]
+        return (self.condition * entropy(outcomes)).sum(axis=-1)
+
+    def departures(self, centre: TableLaw) -> np.ndarray:
+        outcomes = centre.source[..., None, :] @ centre.target
+        # Relative changes, so that cells of few rows count as they do in Pearson's chi-squared.
+        changes = (self.target - centre.target) / np.maximum(centre.target, _TINY)
+        own = self.source[..., None, :] @ self.target
+        changes -= (own - outcomes) / np.maximum(outcomes, _TINY)
+        possible = np.where(centre.joint > 0, changes, 0.0)
+        return (np.sqrt(centre.joint * BITS_PER_NAT / 2) * possible).reshape(len(changes), -1)
+
+    def at(self, state: int) -> TableLaw:
+        own = slice(state, state + 1)
+        return TableLaw(np.ones(1), self.source[..., own, :], self.target[..., own, :, :])
+
+    def state_probabilities(self) -> np.ndarray:
+        return self.condition.ravel()
+
     def state_table(self, query: Query, states: Mapping[Name, Sequence[Hashable]]) -> pd.DataFrame:
         """The probability of each state of the condition, and the information at it."""
         import pandas as pd
 
-        held = {name: [query.fixed[name]] for name in query.fixed}
-        return pd.DataFrame(
-            {"probability": self.condition, "bits": self.bits_by_state()},
-            index=state_index(query.condition, {**states, **held}),
-        )
+        figures = {"probability": self.condition, "bits": self.bits_by_state()}
+        return pd.DataFrame(figures, index=condition_index(query, states))
 
     def local_table(self, query: Query, states: Mapping[Name, Sequence[Hashable]]) -> pd.Series:
         """The pointwise information of each configuration that can occur."""
@@ -92,6 +111,12 @@ class TableLaw:
         index = state_index(query.averaged + query.source + query.target, states)
         local = pd.Series(self.local_bits().ravel(), index=index, name="bits")
         return local[self.joint.ravel() > 0]
+
+
+def condition_index(query: Query, states: Mapping[Name, Sequence[Hashable]]) -> pd.Index:
+    """Every state of a query's condition."""
+    held = {name: [state] for name, state in query.fixed.items()}
+    return state_index(query.condition, {**states, **held})
 
 
 def state_index(names: Sequence[Name], states: Mapping[Name, Sequence[Hashable]]) -> pd.Index:

@@ -9,19 +9,21 @@ from functools import partial
 import numpy as np
 
 from ..design.counts import Cells, tally
-from ..laws.table import log2, normalised
+from ..design.design import Design
+from ..design.plan import Plan
+from ..design.resampling import in_batches
 from ..design.sample import Column, Sample, are_probabilities
 from ..errors import InfoFlowError
 from ..estimators import choice
 from ..estimators.counting.effects import CountedEffect
-from ..design.plan import Plan
 from ..graphs.formula import terms, variables
 from ..graphs.identification import Identified, identify
+from ..inference.estimate import estimate
+from ..inference.nulls import permutation_p_value
+from ..laws.table import log2, normalised
 from ..queries import Estimate, Options, Query
 from ..systems.observations import Observations
 from ..tasks import progress
-from ..uncertainty.inference import p_value
-from ..uncertainty.resampling import in_batches, resample_count
 from ..variables import Group, Name, describe_states, label, labels, without
 from .rows import Row, shared_seed
 
@@ -51,7 +53,7 @@ def _check(observations: Observations, regime: int, name: Name, options: Options
     do = observations.regimes[regime]
     effect = identify(observations.graph, [name], do=list(do))
     sample = rows(do + variables(effect.formula))
-    if choice.counts(observations.estimator, sample):
+    if all(column.is_discrete for column in sample.columns.values()):
         return _against_prediction(effect, Cells.of(sample), regime, options)
 
     # Without tables to compare, ask whether the experiment changed the variable's mechanism.
@@ -62,7 +64,10 @@ def _check(observations: Observations, regime: int, name: Name, options: Options
     sample = rows(query.condition + query.target)
     switch = Column(np.asarray(sample.regime == regime, np.uint8), (False, True))
     sample = replace(sample, columns={**sample.columns, _EXPERIMENT: switch}, regime=None)
-    found = choice.estimate(observations.estimator, Plan.observational(query), sample, options)
+    plan, design = Plan.observational(query), Design(sample, is_textbook=False)
+    found = estimate(
+        choice.fit(observations.estimator, plan, design, options), plan, design, options
+    )
     return replace(found, n_samples=sample.total)
 
 
@@ -111,5 +116,7 @@ def _against_prediction(
     found = Estimate(bits=raw, raw_bits=raw, n_samples=n_samples, notes=(note,))
     if not is_tested:
         return found
-    null = in_batches(by_chance, resample_count(options, 0), size, rng, None)
-    return replace(found, bits=max(raw - null.mean(), 0.0), p_value=p_value(raw, null), null=null)
+    null = in_batches(by_chance, options.n_draws(), size, rng, None)
+    return replace(
+        found, bits=max(raw - null.mean(), 0.0), p_value=permutation_p_value(raw, null), null=null
+    )

@@ -2,30 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from ..design.counts import Cells
-from ..design.sample import Sample
 from ..errors import InfoFlowError, TooLargeError
-from ..estimators import choice
-from ..estimators.counting.tables import CountTables
-from ..design.plan import Plan
 from ..graphs.adjustment import separator
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.orientation import orientations
-from ..queries import Options, Query, Seed
+from ..queries import LEVEL, Options, Query, Seed
 from ..systems.observations import Observations
-from ..queries import LEVEL
 from ..variables import label, labels
 from .experiment_check import check_experiments
-from .rows import Row, answer_all, table_of, with_q_values
+from .rows import answer_all, table_of, with_q_values
 
+# The pairs to test grow with the square of this.
 MAX_CHECKED_VARIABLES = 300
-_SOUND_EXPECTED_COUNT = 5
 
 
 def check_graph(
@@ -40,6 +33,25 @@ def check_graph(
     `kind` is "independence" for two variables that the graph separates, and "experiment" for what
     it predicts of experimental rows. `bits` is how far the data are from the implication, and
     `contradicted` marks a false-discovery rate of 5% or less.
+
+    Parameters
+    ----------
+    observations
+        The data and the graph to hold against them.
+    n_resamples, rng, n_jobs
+        As in `information_flow`.
+
+    References
+    ----------
+    Textor, van der Zander, Gilthorpe, Liśkiewicz and Ellison (2016), on a graph's testable
+    implications.
+
+    Examples
+    --------
+    >>> import pandas as pd, pgmpy_infoflow as pif
+    >>> twins = pd.DataFrame({"a": [0, 1] * 50, "b": [0, 1] * 50, "c": [0, 0, 1, 1] * 25})
+    >>> pif.check_graph(pif.Observations(twins, [("a", "c"), ("b", "c")])).attrs["summary"]
+    'The data contradict the graph: 1 of 1 implied independences fail.'
     """
     if not isinstance(observations, Observations):
         raise InfoFlowError("check_graph needs Observations(data, graph)")
@@ -52,8 +64,7 @@ def check_graph(
     queries = _independences(graph.projected)
     rows = answer_all(observations, queries, options, "independences")
     checks = [
-        ("independence", _in_words(query), _sharpened(row, observations, query))
-        for query, row in zip(queries, rows, strict=True)
+        ("independence", _in_words(query), row) for query, row in zip(queries, rows, strict=True)
     ]
     if not observations.graph.undirected:
         checks += [("experiment", *check) for check in check_experiments(observations, options)]
@@ -84,37 +95,6 @@ def _independences(graph: CausalGraph) -> list[Query]:
 def _in_words(query: Query) -> str:
     given = f" given {labels(query.condition)}" if query.condition else ""
     return f"{label(query.source[0])} and {label(query.target[0])} are independent{given}"
-
-
-def _sharpened(row: Row, observations: Observations, query: Query) -> Row:
-    """The row with pgmpy's G test, which can show smaller p-values, if its counts are ample."""
-    if not row.p_value <= row.smallest_p * 10 or observations.regimes:
-        return row
-    sample = observations.select(query.variables).data
-    if not isinstance(sample, Sample) or sample.weights is not None:
-        return row
-    if not choice.counts(observations.estimator, sample) or not _has_ample_counts(sample, query):
-        return row
-    from pgmpy.ci_tests import GSq
-
-    codes = pd.DataFrame(
-        {str(n): column.values for n, column in enumerate(sample.columns.values())}
-    )
-    *given, first, second = codes.columns
-    return replace(row, p_value=float(GSq(codes).run_test(first, second, given)[1]))
-
-
-def _has_ample_counts(sample: Sample, query: Query) -> bool:
-    size = np.prod([float(len(column.states or ())) for column in sample.columns.values()])
-    if size * _SOUND_EXPECTED_COUNT > sample.n_rows:
-        return False
-    cells, term = Cells.of(sample), Plan.observational(query).terms[-1]
-    ((table,),) = (
-        CountTables(cells, [term], query.variables, query.source).count(cells.counts[None]).values()
-    )
-    margins = table.sum(axis=2, keepdims=True) * table.sum(axis=1, keepdims=True)
-    enough = _SOUND_EXPECTED_COUNT * table.sum(axis=(1, 2), keepdims=True)
-    return bool(((margins == 0) | (margins >= enough)).all())
 
 
 def _summary(table: pd.DataFrame) -> str:

@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import dataclass, field, fields
 from functools import partial
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,7 +20,9 @@ from ..variables import Group, Name, label
 if TYPE_CHECKING:
     import pandas as pd
 
-_BREAKDOWNS = ("state_table", "local_values")
+_BREAKDOWNS = ("state_table", "local_values", "effect_line")
+# A smaller share that rests on gaps is not worth a line.
+_NOTABLE_SHARE = 0.001
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -34,18 +36,34 @@ class Result(Estimate):
     raw_bits
         The estimate before the correction.
     interval
-        The 95% interval. None for a model, or with `n_resamples=0`.
+        The 95% confidence interval. None for a model, or with `n_resamples=0`.
+    share
+        `bits` from 0 to 1: over the entropy left in a discrete target, or 1 - 2**(-2 bits) for a
+        continuous one, which for a linear link is the share of its variance.
     p_value, null_hypothesis, null
         The test of "no information", what it assumes, and its draws in the units of `raw_bits`.
     n_samples, n_dropped
         The observations used, and those left out for a missing value.
     estimator, estimand, columns
         The method, the formula, and how each column was treated.
+    adjusted_for
+        The lags, time effects, weights and clusters that were used, in words.
     unsupported, bounds
-        The share of the intervened distribution that rests on configurations never seen, and the
-        range of `raw_bits` over every way of filling them in.
+        The largest share, over the source's values, of its effect that rests on configurations
+        never seen; and the range of the flow over every way of filling them in.
     notes
         What else a reader of the number should know.
+
+    References
+    ----------
+    Linfoot (1957), An informational measure of correlation, for `share`.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> result = pif.information_flow(pif.papers.example_3(), "W", "Z", do="Y")
+    >>> result.bits, result.share, result.interval
+    (1.0, 1.0, None)
     """
 
     measure: str
@@ -80,7 +98,7 @@ class Result(Estimate):
     def by_state(self) -> pd.DataFrame:
         """A row per state of the imposed or given variables: its `probability` and its `bits`.
 
-        The values are uncorrected, so their weighted mean is `raw_bits`.
+        From data the bits are corrected, and come with `low`, `high`, `p_value` and `raw_bits`.
         """
         if self.state_table is None:
             raise InfoFlowError(f"this {self.estimator} result has no breakdown by discrete state")
@@ -92,17 +110,18 @@ class Result(Estimate):
             raise InfoFlowError(f"this {self.estimator} result has no pointwise values")
         return self.local_values()
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """The fields as values that `json.dumps` takes."""
         names = [item.name for item in fields(self) if item.name not in _BREAKDOWNS]
         return {name: jsonable(getattr(self, name)) for name in names}
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """A pickle holds the table by state, but not the rows that `local` would need."""
         table = None
         with suppress(InfoFlowError):
             table = partial(copy, self.by_state())
-        return vars(self) | {"state_table": table, "local_values": None}
+        line = self.effect_line and partial(str, self.effect_line())
+        return vars(self) | {"state_table": table, "local_values": None, "effect_line": line}
 
     def __float__(self) -> float:
         return self.bits
@@ -114,11 +133,14 @@ class Result(Estimate):
             lines.append(("95% interval", "{:.4g} to {:.4g}".format(*self.interval)))
         if self.p_value is not None:
             lines.append(("p-value", f"{self.p_value:.3g} (null: {self.null_hypothesis})"))
+        if self.effect_line is not None and (effect := self.effect_line()):
+            lines.append(("effect", effect))
+        if self.share is not None:
+            lines.append(("share", f"{self.share:.2%} of the target's uncertainty"))
         if self.raw_bits != self.bits and not math.isnan(self.bits):
             lines.append(("uncorrected", f"{self.raw_bits:.6g}"))
-        if self.bounds is not None and self.unsupported:
+        if self.bounds is not None and self.unsupported >= _NOTABLE_SHARE:
             lines.append(("bounds", "{:.4g} to {:.4g}".format(*self.bounds)))
-        if self.unsupported:
             lines.append(("unsupported", f"{self.unsupported:.2%} rests on unseen configurations"))
         method = self.estimator
         if self.n_samples is not None:
@@ -127,6 +149,8 @@ class Result(Estimate):
             method += f" ({self.n_dropped:,.12g} dropped for missing values)"
         lines.append(("method", method))
         lines += [("formula", line) for line in self.estimand.splitlines()]
+        if self.adjusted_for:
+            lines.append(("adjusted for", "; ".join(self.adjusted_for)))
         if self.columns:
             treated = (f"{label(name)}: {how}" for name, how in self.columns.items())
             lines.append(("columns", "; ".join(treated)))
@@ -146,7 +170,7 @@ def sentence(note: str) -> str:
     return note if not note or note.endswith((".", "?")) else f"{note}."
 
 
-def jsonable(value: Any) -> Any:
+def jsonable(value: object) -> object:
     """A value in strict JSON's types. NaN becomes None, and infinity the text "Infinity"."""
     if isinstance(value, (np.ndarray, np.generic)):
         value = value.tolist()

@@ -13,12 +13,10 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InfoFlowError
-from ..queries import Estimate, Options, Query
+from ..inference.multiple import q_values
+from ..queries import LEVEL, Estimate, Options, Query
 from ..systems.base import System
 from ..tasks import run_all
-from ..queries import LEVEL
-from ..inference.multiple import q_values
-from ..uncertainty.resampling import USUAL_RESAMPLES
 from .result import sentence
 
 FIGURES = ["bits", "low", "high", "p_value"]
@@ -45,7 +43,7 @@ class Row:
         """Whether there is information: by the test, or by the value itself if that is exact."""
         if self.is_exact or self.bits == math.inf:
             return self.bits > ZERO_BITS
-        return self.p_value <= LEVEL
+        return self.p_value < LEVEL
 
     @classmethod
     def of(cls, ask: Callable[[], Estimate]) -> Row:
@@ -57,9 +55,10 @@ class Row:
         low, high = ends or (math.nan, math.nan)
         # A zero that the graph assumes was not tested, and must not dilute the tests that were.
         p_value = math.nan if found.p_value is None or found.estimator == "graph" else found.p_value
+        # A p-value from draws stops at their resolution, or at twice that after a search.
         smallest_p = 0.0
-        if np.ndim(found.null) or found.estimator == "nonlinear":
-            smallest_p = 1 / ((USUAL_RESAMPLES if found.null is None else len(found.null)) + 1)
+        if found.null is not None and p_value * (len(found.null) + 1) >= 1:
+            smallest_p = 2 / (len(found.null) + 1)
         note = " ".join(map(sentence, found.notes))
         if found.n_samples and found.n_dropped > _MANY_DROPPED * found.n_samples:
             note = (

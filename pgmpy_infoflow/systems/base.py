@@ -11,7 +11,8 @@ import numpy as np
 
 from ..errors import InfoFlowError
 from ..graphs.causal_graph import CausalGraph
-from ..queries import Estimate, Options, Query
+from ..graphs.lagged import as_nodes
+from ..queries import Estimate, Means, Options, Query
 from ..variables import Group, Name, Names, as_group, is_timed, labels, require_known, without
 
 MAX_LAGS = 1_000
@@ -34,6 +35,7 @@ class System(ABC):
     """A model or a data set that can answer queries."""
 
     graph: CausalGraph
+    has_subgroups = False
 
     @property
     @abstractmethod
@@ -70,6 +72,10 @@ class System(ABC):
         """p(outcomes | do) as a pgmpy CPD; the members of `do` in `fixed` are at one state."""
 
     @abstractmethod
+    def means(self, query: Query, state: Hashable, options: Options) -> Means:
+        """The target's mean, or the risk of one `state`, under each value of one source."""
+
+    @abstractmethod
     def causal_strength(self, source: Name, target: Name, options: Options) -> float:
         """The divergence, in bits, from feeding one edge an independent copy of its source."""
 
@@ -98,8 +104,21 @@ class TimedSystem(System):
     def query(self, source: Names, target: Names, condition: Names, *, causal: bool) -> Query:
         """Bare names stand for their series' past or present; a flow imposes the target's past."""
         query = self._query(source, target, condition, causal, self.lags)
-        bare = tuple((name, 0) for name in as_group(self.listed(target)) if name in self.variables)
-        return _with_history(query, bare, self.lags) if causal else query
+        if not causal:
+            return query
+        present = tuple((name, 0) for name in self._bare(target))
+        held = without(self._bare(target) + self._bare(condition), ())
+        return self.settled(_with_history(query, present, self.lags), self._bare(source), held)
+
+    def settled(self, query: Query, source: Group = (), held: Group = ()) -> Query:
+        """A flow or a transfer entropy with the lags chosen, if the system chooses lags.
+
+        The lags are open for the series `source` in its source and `held` in its condition.
+        """
+        return query
+
+    def _bare(self, names: Names) -> Group:
+        return tuple(name for name in as_group(self.listed(names)) if name in self.variables)
 
     def transfer_query(
         self,
@@ -123,7 +142,11 @@ class TimedSystem(System):
         length = self.lags if source_history is None else source_history
         query = self._query(source, target, given, False, length, delay)
         own = self.lags if target_history is None else target_history
-        return _with_history(query, query.target, own)
+        held = self._bare(given)
+        if target_history is None:
+            held = without([name for name, _ in as_nodes(query.target)] + [*held], ())
+        open_source = self._bare(source) if source_history is None else ()
+        return self.settled(_with_history(query, query.target, own), open_source, held)
 
     def past(self, names: Group, length: int, delay: int = 1) -> Group:
         """The nodes of `names`, with each bare name as its last `length` values."""
@@ -132,8 +155,8 @@ class TimedSystem(System):
             if name in self.variables:
                 nodes += [(name, -lag) for lag in range(delay, delay + length)]
             else:
-                series: Any = name
-                require_known([series[0] if is_timed(name) else name], self.variables, "a series")
+                series = as_nodes((name,))[0][0] if is_timed(name) else name
+                require_known([series], self.variables, "a series")
                 nodes.append(name)
         return without(nodes, ())
 
@@ -158,9 +181,10 @@ class TimedSystem(System):
         )
 
 
-def _with_history(query: Query, targets: Any, length: int) -> Query:
+def _with_history(query: Query, targets: Group, length: int) -> Query:
     """The query with the last `length` values before each of `targets` in its condition."""
-    history = [(name, step - lag) for name, step in targets for lag in range(1, length + 1)]
+    lags = range(1, length + 1)
+    history = [(name, step - lag) for name, step in as_nodes(targets) for lag in lags]
     if set(query.source) <= set(history):
         raise InfoFlowError(
             f"the source {labels(query.source)} is the target's own past, which is held fixed. "

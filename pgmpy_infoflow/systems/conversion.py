@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 from ..errors import InfoFlowError
 from ..graphs.conversion import is_pgmpy
@@ -11,8 +11,15 @@ from .discrete_network import DiscreteNetwork
 from .dynamic import DynamicNetwork
 from .gaussian_network import GaussianNetwork
 
+if TYPE_CHECKING:
+    from pgmpy.base import DAG
+    from pgmpy.inference import CausalInference
 
-def as_system(system: Any) -> System:
+# A pgmpy model with its CPDs, `Observations`, a `TimeSeries` or a `stationary` chain.
+SystemLike: TypeAlias = "System | DAG | CausalInference"
+
+
+def as_system(system: SystemLike) -> System:
     """The system itself, or a pgmpy model as one, which serves until the model is edited."""
     if isinstance(system, System):
         return system
@@ -33,7 +40,7 @@ def as_system(system: Any) -> System:
     )
 
 
-def as_timed_system(system: Any, measure: str) -> TimedSystem:
+def as_timed_system(system: SystemLike, measure: str) -> TimedSystem:
     system = as_system(system)
     if not isinstance(system, TimedSystem):
         raise InfoFlowError(
@@ -43,6 +50,5 @@ def as_timed_system(system: Any, measure: str) -> TimedSystem:
     return system
 
 
-def _network(kind: type[DiscreteNetwork | GaussianNetwork], model: Any) -> System:
-    # The public `pred` wraps each look-up in a view, at a twentieth of a small query's time.
-    return kind(model._pred, {cpd.variable: cpd for cpd in model.cpds}, model.latents)
+def _network(kind: type[DiscreteNetwork | GaussianNetwork], model: DAG) -> System:
+    return kind(model.pred, {cpd.variable: cpd for cpd in model.cpds}, model.latents)

@@ -4,17 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from ..laws.loadings import lengths, residual_lengths
 from ..variables import Group, Name
 
+if TYPE_CHECKING:
+    from pgmpy.factors.continuous import LinearGaussianCPD
+    from pgmpy.factors.discrete import TabularCPD
+
+Cpd: TypeAlias = "TabularCPD | LinearGaussianCPD | list[LinearGaussianCPD]"
+
 
 def tabular_cpd(
     outcomes: Group, do: Group, values: np.ndarray, states: Mapping[Name, Sequence[Hashable]]
-) -> Any:
+) -> Cpd:
     """A `TabularCPD` from `values`, which has the axes of `do` and then those of `outcomes`.
 
     Several outcomes become one variable, named by their tuple, whose states are tuples.
@@ -37,7 +43,7 @@ def tabular_cpd(
 
 def gaussian_cpd(
     outcomes: Group, do: Group, intercepts: np.ndarray, slopes: np.ndarray, loadings: np.ndarray
-) -> Any:
+) -> Cpd:
     """A `LinearGaussianCPD` for `outcomes = intercepts + slopes @ do + loadings @ unit noises`.
 
     Any square root of the noise's covariance serves as `loadings`. Several outcomes give a list of
@@ -51,7 +57,7 @@ def gaussian_cpd(
     cpds = []
     for number, name in enumerate(outcomes):
         earlier = loadings[:number] / scales[:number, None]
-        weights = np.linalg.lstsq(earlier.T, loadings[number])[0] / scales[:number]
+        weights = np.linalg.pinv(earlier.T) @ loadings[number] / scales[:number]
         beta = [*(means[number] - weights @ means[:number]), *weights]
         cpds.append(
             LinearGaussianCPD(name, beta, float(spreads[number]), [*do, *outcomes[:number]])

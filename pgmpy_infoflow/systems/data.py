@@ -1,46 +1,36 @@
-"""What observations and series share: answering a query from rows and a graph."""
+"""What observations and series share: the pipeline from a query to its answer."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from ..design.moments import Moments
+from ..design.design import Design
+from ..design.plan import Plan
+from ..design.planning import acting_query, flow_plans, with_regimes
 from ..design.sample import Sample
 from ..errors import InfoFlowError, NotIdentifiableError, PositivityError, TooLargeError
 from ..estimators import choice
-from ..design.plan import Plan
-from ..design.planning import acting_query, flow_plans, with_regimes
-from ..estimators.ranges import over_orientations
-from ..estimators.slow_causes import allowing_for_slow_causes
+from ..estimators.fit import Fit
+from ..estimators.positivity import require_positivity
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.identification import require_measured
 from ..graphs.orientation import orientations
-from ..queries import Estimate, Options, Query
-from ..queries import LEVEL
+from ..inference.estimate import estimate
+from ..queries import Estimate, Means, Options, Query
 from ..variables import Group, Name, label, without
 from .base import System, zero_by_graph
+from .data_effects import estimated_effect, estimated_means
+from .orientations import over_orientations
 
-
-@dataclass(frozen=True)
-class Selection:
-    """The complete rows of some columns.
-
-    While they are still rows, `index` labels them and `places` gives each one's trial and step.
-    """
-
-    data: Sample | Moments
-    n_dropped: float
-    treatments: Mapping[Name, str]
-    index: Callable[[], pd.Index] | None = None
-    notes: tuple[str, ...] = ()
-    places: Callable[[], tuple[np.ndarray, np.ndarray]] | None = None
+if TYPE_CHECKING:
+    from .cpds import Cpd
 
 
 class DataSystem(System):
@@ -50,7 +40,7 @@ class DataSystem(System):
     regimes: Sequence[Group] = ()
 
     @abstractmethod
-    def select(self, names: Group, regimes: Sequence[int] | None = None) -> Selection:
+    def select(self, names: Group, regimes: Sequence[int] | None = None) -> Design:
         """The rows that have all of `names`, from the given experiments."""
 
     def graph_for(self, names: Group) -> CausalGraph:
@@ -66,14 +56,67 @@ class DataSystem(System):
         return self.graph.projected
 
     def information(self, query: Query, options: Options) -> Estimate:
+        if query.causal and self.graph.undirected:
+            graphs = orientations(self.graph_for(query.variables), query.variables)
+            return over_orientations(graphs, partial(self._oriented, query, options, {}))
+        return self._answer(query, self.analyses(query), options)
+
+    def analyses(self, query: Query) -> Iterator[tuple[Plan, Design]]:
+        """The ways to answer a query, best first; none if the graph proves it zero."""
         if not query.causal:
-            return self._estimate(self._observational(query), options)
-        graph = self.graph_for(query.variables)
-        done: dict[object, Estimate] = {}
-        if not graph.undirected:
-            return self._flow(query, options, done, graph)
-        graphs = orientations(graph, query.variables)
-        return over_orientations(graphs, partial(self._flow, query, options, done))
+            return iter([self.designed(self._observational(query))])
+        return map(self.designed, self.plans(query, self.graph_for(query.variables)))
+
+    def plans(self, query: Query, graph: CausalGraph) -> Iterator[Plan]:
+        if (acting := acting_query(query, graph)) is not None:
+            yield from flow_plans(acting, graph, self.regimes)
+
+    def designed(self, plan: Plan) -> tuple[Plan, Design]:
+        """A plan with its rows. Experiments that count for every term alike are simply pooled."""
+        usable = {regime for regimes in plan.regimes.values() for regime in regimes}
+        design = self.select_for(plan, sorted(usable) if plan.regimes else None)
+        if len(set(plan.regimes.values())) == 1 and isinstance(design.data, Sample):
+            return replace(plan, regimes={}), replace(
+                design, data=replace(design.data, regime=None)
+            )
+        return plan, design
+
+    def select_for(self, plan: Plan, regimes: Sequence[int] | None) -> Design:
+        return self.select(plan.variables, regimes)
+
+    def _answer(
+        self, query: Query, analyses: Iterator[tuple[Plan, Design]], options: Options
+    ) -> Estimate:
+        """Design, fit, law, inference."""
+        fits: list[tuple[Fit, Plan, Design]] = []
+        refusal: InfoFlowError | None = None
+        for plan, design in analyses:
+            _require_states(plan.query.fixed, design)
+            try:
+                fits.append((choice.fit(self.estimator, plan, design, options), plan, design))
+            except TooLargeError as error:
+                refusal = refusal or error
+                continue
+            # Another formula may need only configurations that were seen.
+            if not fits[-1][0].gaps.unsupported or not choice.counts(self.estimator, plan, design):
+                break
+        if not fits:
+            if refusal is not None:
+                raise refusal
+            return self._proved_zero(query, options)
+        fit, plan, design = min(fits, key=lambda found: _openness(found[0]))
+        offers_overlap = not design.is_series and query.among is None and plan.tested is not None
+        require_positivity(query, fit.gaps, options.max_unsupported, offers_overlap)
+        return described(estimate(fit, plan, design, options), design, fit.local_bits)
+
+    def _oriented(
+        self, query: Query, options: Options, done: dict[object, Estimate], graph: CausalGraph
+    ) -> Estimate:
+        best = next(self.plans(query, graph), None)
+        key = best and (best.query.source, best.condition, best.source, best.target)
+        if key not in done:
+            done[key] = self._answer(query, map(self.designed, self.plans(query, graph)), options)
+        return done[key]
 
     def _observational(self, query: Query) -> Plan:
         plan = Plan.observational(query)
@@ -86,66 +129,9 @@ class DataSystem(System):
             raise PositivityError(f"every row comes from an experiment that changes {query}")
         return replace(plan, regimes=dict.fromkeys(usable, tuple(sorted(common))))
 
-    def _flow(
-        self, query: Query, options: Options, done: dict[object, Estimate], graph: CausalGraph
-    ) -> Estimate:
-        acting = acting_query(query, graph)
-        if acting is None:
-            return self._proved_zero(query, options)
-        answers: list[Estimate] = []
-        refusals: list[InfoFlowError] = []
-        for plan in flow_plans(acting, graph, self.regimes):
-            key = (plan.query.source, plan.condition, plan.source, plan.target)
-            try:
-                found = done[key] = done.get(key) or self._estimate(plan, options)
-            except (PositivityError, TooLargeError) as refusal:
-                refusals.append(refusal)
-                if self._counts(plan):
-                    continue
-                break
-            answers.append(found)
-            # Another formula may need only configurations that were seen.
-            if not found.unsupported or found.estimator != "counting":
-                break
-        if answers:
-            return min(answers, key=_uncertainty)
-        raise min(refusals, key=_uncertainty)
-
-    def _counts(self, plan: Plan) -> bool:
-        return choice.counts(self.estimator, self.select(plan.variables).data)
-
-    def _estimate(self, plan: Plan, options: Options) -> Estimate:
-        usable = {regime for regimes in plan.regimes.values() for regime in regimes}
-        selection = self.select(plan.variables, sorted(usable) if plan.regimes else None)
-        data, notes = selection.data, selection.notes
-        if len(set(plan.regimes.values())) == 1:
-            data, plan = replace(data, regime=None), replace(plan, regimes={})
-        found = choice.estimate(self.estimator, plan, data, options)
-        is_found = found.p_value is not None and found.p_value <= LEVEL
-        # Lagged mutual information is plain association, of which slow causes are a real part.
-        if is_found and plan.strata and selection.places and isinstance(data, Sample):
-            found = allowing_for_slow_causes(found, plan, data, *selection.places())
-        is_distribution = data.is_distribution
-        if is_distribution:
-            notes += ("The weights are probabilities, so there is no sampling error to report.",)
-        elif isinstance(data, Sample) and data.weights is not None and (data.weights % 1).any():
-            notes += (
-                "The weights count as frequencies. If they are survey weights, the interval and "
-                "the test do not hold.",
-            )
-        local = found.local_values
-        return replace(
-            found,
-            n_samples=None if is_distribution else _tidy(data.total),
-            n_dropped=_tidy(selection.n_dropped),
-            estimand=plan.estimand,
-            columns=selection.treatments,
-            notes=found.notes + notes,
-            local_values=local and selection.index and partial(_labelled, local, selection.index),
-        )
-
     def _proved_zero(self, query: Query, options: Options) -> Estimate:
-        selection = self.select(query.variables)
+        design = self.select(query.variables)
+        _require_states(query.fixed, design)
 
         def zero_by_state() -> pd.DataFrame:
             seen = self.information(replace(query, causal=False), Options(n_resamples=0))
@@ -153,28 +139,35 @@ class DataSystem(System):
                 raise InfoFlowError("the imposed variables have no discrete states")
             return seen.state_table().assign(bits=0.0)
 
-        index = selection.index
         tested = options.n_resamples != 0
-        return Estimate(
+        zero = Estimate(
             bits=0.0,
             raw_bits=0.0,
             interval=(0.0, 0.0) if tested else None,
             p_value=1.0 if tested else None,
             null_hypothesis="no flow, which the graph assumes",
-            n_samples=_tidy(selection.data.total),
-            n_dropped=_tidy(selection.n_dropped),
             estimator="graph",
             estimand=f"{query} = 0",
             bounds=(0.0, 0.0),
+            share=0.0,
             notes=(zero_by_graph("ud-separated"),),
             state_table=zero_by_state,
-            local_values=index and (lambda: pd.Series(0.0, index(), name="bits")),
         )
+        return described(zero, design, lambda: np.zeros(1))
 
-    def effect(self, outcomes: Group, do: Group, fixed: Mapping[Name, Hashable]) -> Any:
-        from .data_effects import estimated_effect
+    def means(self, query: Query, state: Hashable, options: Options) -> Means:
+        self.graph.require_directed("an average effect")
+        analysis = next(self.analyses(query), None)
+        if analysis is None or analysis[0].query.source != query.source:
+            raise InfoFlowError(f"the graph assumes that {query} is zero, so there is no effect")
+        _require_states(query.fixed, analysis[1])
+        return estimated_means(self.estimator, *analysis, state, options)
 
-        return estimated_effect(self, outcomes, do, fixed)
+    def effect(self, outcomes: Group, do: Group, fixed: Mapping[Name, Hashable]) -> Cpd:
+        graph = self.graph_for(outcomes + do)
+        return estimated_effect(
+            self.estimator, self.select, graph, self.regimes, outcomes, do, fixed
+        )
 
     def causal_strength(self, source: Name, target: Name, options: Options) -> float:
         graph = self.graph_for((source, target))
@@ -184,20 +177,44 @@ class DataSystem(System):
                 f"the strength of an edge needs every cause of {label(target)} to be measured"
             )
         edge = Query((source,), (target,), without(graph.parents[target], [source]), causal=False)
-        usable = next(iter(self._observational(edge).regimes.values()), None)
-        data = replace(self.select(edge.variables, usable).data, regime=None)
-        return choice.causal_strength(self.estimator, edge, data, options)
+        plan, design = self.designed(self._observational(edge))
+        found = choice.fit_strength(self.estimator, plan, design, options)
+        return estimate(found, plan, design, options).bits if isinstance(found, Fit) else found
 
 
-def _uncertainty(outcome: Estimate | InfoFlowError) -> tuple[float, float]:
+def described(found: Estimate, design: Design, local: Callable[[], np.ndarray] | None) -> Estimate:
+    """An estimate with what its design says about the rows."""
+    notes, index, is_exact = design.notes, design.index, design.data.is_distribution
+    if is_exact:
+        notes += ("The weights are probabilities, so there is no sampling error to report.",)
+    return replace(
+        found,
+        n_samples=None if is_exact else _tidy(design.data.total),
+        n_dropped=_tidy(design.n_dropped),
+        columns=design.treatments,
+        adjusted_for=design.adjusted_for,
+        notes=found.notes + notes,
+        local_values=local and index and partial(_labelled, local, index),
+    )
+
+
+def _require_states(fixed: Mapping[Name, Hashable], design: Design) -> None:
+    for name, state in fixed.items() if isinstance(design.data, Sample) else ():
+        design.data.columns[name].require_value(name, state)
+
+
+def _openness(fit: Fit) -> tuple[float, float]:
     """How much gaps leave open, for choosing among formulas."""
-    low, high = getattr(outcome, "bounds", None) or (0.0, np.inf)
-    return round(getattr(outcome, "unsupported", np.inf), 9), high - low
+    low, high = fit.gaps.bounds or (0.0, 0.0)
+    return round(fit.gaps.unsupported, 9), high - low
 
 
 def _tidy(count: float) -> float:
     return int(count) if float(count).is_integer() else float(count)
 
 
-def _labelled(values: Callable[[], pd.Series], index: Callable[[], pd.Index]) -> pd.Series:
-    return pd.Series(np.asarray(values()), index(), name="bits")
+def _labelled(values: Callable[[], np.ndarray], index: Callable[[], pd.Index]) -> pd.Series:
+    labels, bits = index(), values()
+    if len(bits) not in (1, len(labels)):
+        raise InfoFlowError("pointwise values need a row for each observation, and at most 500,000")
+    return pd.Series(np.broadcast_to(bits, len(labels)), labels, name="bits")

@@ -8,14 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from ..laws.contraction import Contraction, Factor, contract
-from ..laws.table import TableLaw
-from ..laws.strength import edge_strength
 from ..errors import InfoFlowError
+from ..laws.contraction import Contraction, Factor, contract
+from ..laws.strength import edge_strength
+from ..laws.table import TableLaw
 from ..limits import require_memory
-from ..queries import Options, Query
-from ..variables import Group, Name, describe_states, label, labels, require_known, without
-from .cpds import tabular_cpd
+from ..queries import Means, Options, Query
+from ..variables import (
+    Group,
+    Name,
+    amounts_of,
+    describe_states,
+    label,
+    labels,
+    require_known,
+    without,
+)
+from .cpds import Cpd, tabular_cpd
 from .network import Network
 from .network_pairs import all_flows, all_information
 from .probability_tables import own_states, renormalised
@@ -42,10 +51,16 @@ class DiscreteNetwork(Network):
         self.states: dict[Name, list[Hashable]] = {}
         self.factors: dict[Name, Factor] = {}
 
-    def effect(self, outcomes: Group, do: Group, fixed: Mapping[Name, Hashable]) -> Any:
+    def effect(self, outcomes: Group, do: Group, fixed: Mapping[Name, Hashable]) -> Cpd:
         self.check(outcomes + do)
         values = self.kernel(outcomes, do, fixed)
         return tabular_cpd(outcomes, without(do, fixed), values, self.states)
+
+    def means(self, query: Query, state: Hashable, options: Options) -> Means:
+        self.check(query.variables)
+        (source,), (target,), law = query.source, query.target, self.channels(query)
+        amounts, state = amounts_of(target, self.states[target], state)
+        return Means(self.states[source], law.condition @ (law.target @ amounts), None, state)
 
     def causal_strength(self, source: Name, target: Name, options: Options) -> float:
         self._check_edge(source, target)
@@ -142,6 +157,10 @@ class DiscreteNetwork(Network):
 
     def _bits(self, query: Query) -> float:
         return float(self.channels(query).bits())
+
+    def _bits_and_entropy(self, query: Query) -> tuple[float, float | None]:
+        law = self.channels(query)
+        return float(law.bits()), float(law.target_entropy())
 
     def _breakdowns(self, query: Query) -> dict[str, Any]:
         return {

@@ -16,7 +16,7 @@ from ..errors import InfoFlowError, TooLargeError
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.conversion import is_pgmpy, plain_name
 from ..limits import require_memory
-from ..queries import Estimate, Options, Query
+from ..queries import Estimate, Means, Options, Query
 from ..variables import Group, Name, is_timed, label, require_known
 from .base import TimedSystem
 from .discrete_network import DiscreteNetwork
@@ -80,6 +80,9 @@ class UnrolledNetwork(TimedSystem):
 
     def effect(self, outcomes: Group, do: Group, fixed: Mapping[Name, Hashable]) -> Any:
         return self._network(outcomes + do).effect(outcomes, do, fixed)
+
+    def means(self, query: Query, state: Hashable, options: Options) -> Means:
+        return self._network(query.variables).means(query, state, options)
 
     def causal_strength(self, source: Name, target: Name, options: Options) -> float:
         return self._network((source, target)).causal_strength(source, target, options)

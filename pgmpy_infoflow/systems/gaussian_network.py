@@ -6,17 +6,18 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from math import isfinite
 from numbers import Real
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..laws.loadings import bits_from_row, gaussian_bits, lengths, settled, signal_bits
 from ..errors import InfoFlowError
+from ..laws.loadings import bits_from_row, gaussian_bits, lengths, settled, signal_bits
 from ..limits import require_memory
-from ..queries import Options, Query
+from ..queries import QUANTILES, Means, Options, Query
 from ..tasks import progress
 from ..variables import Group, Name, label, without
-from .cpds import gaussian_cpd
+from .cpds import Cpd, gaussian_cpd
 from .network import Network
 
 _COPIES = 6
@@ -53,12 +54,23 @@ class GaussianNetwork(Network):
         super().__init__(parents, cpds, latents)
         self._equations: dict[Name, Equation] = {}
 
-    def effect(self, outcomes: Group, do: Group, fixed: Mapping[Name, Hashable]) -> Any:
+    def effect(self, outcomes: Group, do: Group, fixed: Mapping[Name, Hashable]) -> Cpd:
         self.check(outcomes + do)
         free = without(do, fixed)
         intercepts, slopes, loadings = self._expand(outcomes, (*free, *fixed))
         intercepts = intercepts + slopes[:, len(free) :] @ _numbers(fixed)
         return gaussian_cpd(outcomes, free, intercepts, slopes[:, : len(free)], loadings)
+
+    def means(self, query: Query, state: Hashable, options: Options) -> Means:
+        self.check(query.variables)
+        if state is not None:
+            raise InfoFlowError(f"{label(query.target[0])} is continuous, so it has no states")
+        usual = self._expand(query.source + query.averaged)
+        spread = lengths(usual.loadings)[0]
+        values = usual.intercepts[0] + spread * np.array([*map(NormalDist().inv_cdf, QUANTILES)])
+        effect = self._expand(query.target, (*query.source, *query.averaged, *query.fixed))
+        (slopes,), rest = effect.slopes, np.r_[usual.intercepts[1:], _numbers(query.fixed)]
+        return Means(values.tolist(), effect.intercepts + slopes[0] * values + slopes[1:] @ rest)
 
     def causal_strength(self, source: Name, target: Name, options: Options) -> float:
         self._check_edge(source, target)

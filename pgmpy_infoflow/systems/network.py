@@ -13,6 +13,7 @@ import numpy as np
 from ..errors import InfoFlowError
 from ..graphs.causal_graph import CausalGraph, reachable
 from ..graphs.separation import m_connected
+from ..laws.law import share_of
 from ..limits import require_memory
 from ..queries import Estimate, Options, Query
 from ..variables import Group, Name, label, labels, require_known, without
@@ -72,10 +73,14 @@ class Network(System):
         # The rest of the condition cannot change the answer, and would multiply the work.
         needed = tuple(name for name in query.condition if name in reaching or name in query.fixed)
         self._check_states(query)
-        bits = 0.0 if is_zero else self._bits(replace(query, condition=needed))
+        reduced = query
+        if len(needed) < len(query.condition):
+            reduced = replace(query, condition=needed)
+        bits, entropy = (0.0, None) if is_zero else self._bits_and_entropy(reduced)
         return Estimate(
             bits=bits,
             raw_bits=bits,
+            share=share_of(bits, entropy),
             estimand=_estimand(query),
             notes=(zero_by_graph(proof),) if is_zero else (),
             **self._breakdowns(query),
@@ -151,6 +156,10 @@ class Network(System):
     def _subgraph(self, nodes: Collection[Name], latents: Collection[Name] = ()) -> CausalGraph:
         edges = [(parent, node) for node in nodes for parent in self.parents[node]]
         return CausalGraph(edges, nodes=nodes, latents=latents)
+
+    def _bits_and_entropy(self, query: Query) -> tuple[float, float | None]:
+        """The bits, and those left in a discrete target given the condition."""
+        return self._bits(query), None
 
     def _breakdowns(self, query: Query) -> dict[str, Any]:
         return {}

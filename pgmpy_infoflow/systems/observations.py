@@ -1,55 +1,89 @@
-"""Independent rows of data, with a causal graph."""
+"""Rows of data, with a causal graph."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from ..errors import InfoFlowError
-from ..graphs.conversion import as_causal_graph
-from ..variables import Group, Name, label, labels, require_known, suggestion, without
+from ..design.clusters import assignment_groups, clustered
 from ..design.columns import Bins
-from .data import DataSystem, Selection
+from ..design.design import Design
 from ..design.frame import Typing, require_table
-from .rows import Rows
+from ..design.learner import with_learned_scores
+from ..design.plan import Plan
+from ..design.population import among_overlap, among_treated, subgroup_graph, subgroup_rows
+from ..design.rows import Roles, Rows
+from ..design.sample import Sample
+from ..design.weights import is_survey
+from ..errors import InfoFlowError
+from ..graphs.causal_graph import CausalGraph
+from ..graphs.conversion import as_causal_graph
+from ..queries import Query
+from ..variables import Group, Name, label, labels, require_known, suggestion, without
+from .data import DataSystem
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+    from .partitions import PartitionedRows
 
 _COUNT_NAME = re.compile(r"(?i)n|freq|frequency|counts?|weights?")
+# Tables of counts are short, so longer tables are not searched for forgotten weights.
 _LONGEST_COUNT_TABLE = 5_000
+# Up to this many ancestors help to explain who is missing; more would only add noise.
+_MOST_EXPLAINING = 30
 
 
 class Observations(DataSystem):
-    """Independent rows of data, and the graph of what causes what.
+    """Rows of data, and the graph of what causes what.
 
     Parameters
     ----------
     data
-        A pandas or Dask DataFrame with a column for each measured node. A query leaves out the rows
-        that lack a value that it needs.
+        A pandas, Polars, Arrow or Dask table with a column for each measured node. A query leaves
+        out the rows that lack a value that it needs, and weights the rest if they differ.
     graph
         A pgmpy `DAG` (with `latents`), `ADMG`, `PDAG`, network or fitted structure search, a
         networkx `DiGraph`, or a list of edges.
-    weights
-        The column that says how many observations each row stands for. Weights that sum to one are
-        an exact distribution.
-    regime
-        The column that lists the variables that each row's experiment set at random. It is empty
-        for observed rows.
-    regime_positions
-        Whether `regime` holds column positions counted from 1, with 0 for none.
+    weights, weight_type
+        The column of weights, and whether they are a "frequency" or "survey" weights. A table of
+        counts needs no type, and weights that sum to one are an exact distribution.
+    cluster, strata
+        The columns that name the groups that were sampled or assigned together, and the strata
+        within which they were sampled.
+    regime, regime_positions
+        The column that lists the variables that each row's experiment set at random, which is empty
+        for observed rows; and whether it holds column positions counted from 1, with 0 for none.
     estimator
-        "auto" counts if every needed column is discrete and is "nonlinear" otherwise. The others
-        are "discrete", "gaussian" and "copula".
+        "auto" uses the simplest model that fits. The others are "discrete", "gaussian", "copula"
+        and "nonlinear".
+    learner
+        A scikit-learn estimator that predicts the source and the target from the confounders.
     bins
         A number of quantile bins or a list of edges for the continuous columns, or a mapping from
         columns to either.
     types
         A mapping from columns to "discrete" or "continuous", where the default is wrong.
+
+    References
+    ----------
+    Hernán and Robins (2020), Causal Inference: What If.
+
+    Examples
+    --------
+    >>> import pandas as pd, pgmpy_infoflow as pif
+    >>> counts = pd.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [45, 5, 5, 45]})
+    >>> table = pif.Observations(counts, [("x", "y")], weights="n")
+    >>> round(pif.information_flow(table, "x", "y").raw_bits, 3)
+    0.531
     """
+
+    has_subgroups = True
 
     def __init__(
         self,
@@ -57,9 +91,13 @@ class Observations(DataSystem):
         graph: Any,
         *,
         weights: Name | None = None,
+        weight_type: str | None = None,
+        cluster: Name | None = None,
+        strata: Name | None = None,
         regime: Name | None = None,
         regime_positions: bool = False,
         estimator: str = "auto",
+        learner: BaseEstimator | None = None,
         bins: Bins | Mapping[Name, Bins] | None = None,
         types: Mapping[Name, str] | None = None,
     ) -> None:
@@ -67,12 +105,15 @@ class Observations(DataSystem):
         self.data, self.graph, self.estimator = data, as_causal_graph(graph), estimator
         self.typing = Typing(estimator, bins, dict(types or {}))
         self.typing.check(data.columns)
-        self._roles = {"weights": weights, "regime": regime}
-        self._regime_positions = regime_positions
+        self._roles, self._learner = Roles(weights, regime, cluster, strata), learner
+        self._weight_type, self._regime_positions = weight_type, regime_positions
+        if learner is not None and not hasattr(learner, "fit"):
+            raise InfoFlowError(f"learner must be a scikit-learn estimator, not {learner!r}")
         self._check_columns()
-        self._open()
-        spare = without(data.columns, self.graph.parents)
-        if any(_COUNT_NAME.fullmatch(str(n)) and data[n].dtype.kind in "iu" for n in spare):
+        self._rows = self._opened()
+        self.regimes = self._rows.regimes
+        self._unused = without(data.columns, {*self.graph.parents, *self._roles.names})
+        if any(_COUNT_NAME.fullmatch(str(n)) and data[n].dtype.kind in "iu" for n in self._unused):
             self.require_single_rows()
 
     def _check_columns(self) -> None:
@@ -83,32 +124,31 @@ class Observations(DataSystem):
                     f"the graph's node {node!r} is neither a column of the data nor declared "
                     f"latent. {suggestion(node, columns)}"
                 )
-        for role, name in self._roles.items():
+        for role, name in vars(self._roles).items():
             if name is not None:
-                if not np.isscalar(name) and not isinstance(name, tuple):
+                if not pd.api.types.is_scalar(name) and not isinstance(name, tuple):
                     raise InfoFlowError(f"{role} must be the name of a column")
                 require_known([name], columns, f"a column of the data, so it cannot be the {role}")
-                if name in self.graph.parents:
+                if name in self.graph.parents and role in ("weights", "regime"):
                     raise InfoFlowError(f"{label(name)} cannot be both the {role} and a node")
 
-    def _open(self) -> None:
-        weights, regime = self._roles.values()
-        positions = list(self.data.columns) if self._regime_positions else None
-        self._rows: Any
-        if isinstance(self.data, pd.DataFrame):
-            self._rows = Rows(self.data, self.typing, weights, regime, self.variables, positions)
-        else:
-            from .partitions import PartitionedRows
+    def _opened(self) -> Rows | PartitionedRows:
+        data, roles, in_memory = self.data, self._roles, isinstance(self.data, pd.DataFrame)
+        positions = list(data.columns) if self._regime_positions else None
+        glance = data if in_memory or roles.weights is None else data.partitions[0].compute()
+        survey = is_survey(glance, roles.weights, self._weight_type, self.variables)
+        if in_memory:
+            return Rows(data, self.typing, roles, survey, self.variables, positions)
+        if survey or roles.cluster is not None or roles.strata is not None:
+            raise InfoFlowError("clusters, strata and survey weights need the rows in memory")
+        from .partitions import PartitionedRows
 
-            self._rows = PartitionedRows(
-                self.data, self.typing, weights, regime, self.variables, positions
-            )
-        self.regimes = self._rows.regimes
+        return PartitionedRows(data, self.typing, roles, self.variables, positions)
 
     def require_single_rows(self) -> None:
         """Refuse a table of counts without its weights, in which everything looks independent."""
         data = self.data
-        if self._roles["weights"] is not None or not isinstance(data, pd.DataFrame):
+        if self._roles.weights is not None or not isinstance(data, pd.DataFrame):
             return
         if len(data) > _LONGEST_COUNT_TABLE or len(self.variables) < 2:
             return
@@ -125,19 +165,80 @@ class Observations(DataSystem):
     def variables(self) -> Group:
         return without(self.graph.nodes, self.graph.latents)
 
-    def select(self, names: Group, regimes: Sequence[int] | None = None) -> Selection:
+    def plans(self, query: Query, graph: CausalGraph) -> Iterator[Plan]:
+        if isinstance(query.among, Mapping):
+            graph = subgroup_graph(graph, query, tuple(query.among))
+        return super().plans(query, graph)
+
+    def designed(self, plan: Plan) -> tuple[Plan, Design]:
+        plan, design = super().designed(plan)
+        if self._learner is not None:
+            plan, design = with_learned_scores(plan, design, self._learner)
+        if plan.query.among == "overlap":
+            return among_overlap(plan, design)
+        return among_treated(plan, design) if plan.query.among == "treated" else (plan, design)
+
+    def select(self, names: Group, regimes: Sequence[int] | None = None) -> Design:
+        return self._selected(names, regimes, None)
+
+    def select_for(self, plan: Plan, regimes: Sequence[int] | None) -> Design:
+        among = plan.query.among
+        design = self._selected(
+            plan.variables, regimes, among if isinstance(among, Mapping) else None
+        )
+        sample, source = design.data, plan.query.source
+        if (
+            not isinstance(sample, Sample)
+            or design.index is None
+            or self._roles.cluster is not None
+        ):
+            return design
+        names = [*assignment_groups(self.data, source, self._unused)]
+        if not names or sample.frequencies is not None:
+            return design
+        groups = {name: pd.factorize(self.data[name].iloc[design.rows])[0] for name in names}
+        if (found := clustered(sample, plan, groups)) is None:
+            return design
+        note = (
+            f"{labels(source)} is constant and {labels(plan.query.target)} is correlated within "
+            f"{found.dependence.name}, so the interval and the test are clustered by it."
+        )
+        adjusted = (*design.adjusted_for, found.dependence.name)
+        return replace(design, data=found, adjusted_for=adjusted, notes=(*design.notes, note))
+
+    def _selected(
+        self, names: Group, regimes: Sequence[int] | None, states: Mapping[Name, Any] | None
+    ) -> Design:
         self.require_variables(without(names, set(self.data.columns) - self.graph.latents))
-        selection = self._rows.select(names, regimes)
-        if not selection.data.total:
-            weighted = "" if self._roles["weights"] is None else " and a weight above zero"
+        if isinstance(self._rows, Rows):
+            wanted = subgroup_rows(self._rows.frame, states) if states else None
+            design = self._rows.select(names, regimes, wanted, lambda: self._explaining(names))
+        elif states:
+            raise InfoFlowError("among needs the rows in memory; filter the Dask DataFrame instead")
+        else:
+            design = self._rows.select(names, regimes)
+        if not design.data.total:
+            weighted = "" if self._roles.weights is None else " and a weight above zero"
             raise InfoFlowError(f"no row has a value for every one of {labels(names)}{weighted}")
-        return selection
+        return design
+
+    def _explaining(self, names: Group) -> Group:
+        """The measured causes of some variables, nearest last, which may explain who is missing."""
+        causes = self.graph.ancestors(name for name in names if name in self.graph.parents)
+        return without(self.graph.ordered(causes), {*names, *self.graph.latents})[
+            -_MOST_EXPLAINING:
+        ]
 
     def retyped(self, typing: Typing) -> Observations:
         """The same observations with their columns treated another way."""
-        options: Any = self._roles | vars(typing)
         return Observations(
-            self.data, self.graph, regime_positions=self._regime_positions, **options
+            self.data,
+            self.graph,
+            weight_type=self._weight_type,
+            regime_positions=self._regime_positions,
+            learner=self._learner,
+            **vars(self._roles),
+            **vars(typing),
         )
 
     def __repr__(self) -> str:

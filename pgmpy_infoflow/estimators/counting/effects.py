@@ -7,19 +7,20 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 
 from ...design.counts import Cells
-from ...laws.table import normalised
+from ...design.plan import Plan, TermRegimes
 from ...design.sample import Sample
-from ...laws.strength import edge_strength
 from ...graphs.formula import terms
 from ...graphs.identification import Identified
-from ...queries import Options
-from ...uncertainty.resampling import bootstrap_weights
+from ...laws.strength import edge_strength
+from ...laws.table import normalised
+from ...queries import MAX_UNSUPPORTED, Options
 from ...variables import Name, label, labels, without
-from ..gaps import refuse_if_unsupported
-from ...design.plan import Plan, TermRegimes
+from ..fit import Gaps
+from ..positivity import require_positivity
 from .models import FullTables
 from .tables import CountTables, Tables, filled_probabilities, known_probabilities, with_prior
 
+# This many pairs of moves put the bias within about a fifth of itself.
 _STRENGTH_PAIRS = 50
 
 
@@ -46,7 +47,7 @@ class CountedEffect:
     def plausible(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """Draws of the effect given the counts, however few of them a condition has."""
         counts = self.tables.cells.counts
-        resampled = self.tables.count(bootstrap_weights(rng, count, counts) * counts)
+        resampled = self.tables.count(rng.standard_gamma(counts, (count, len(counts))))
         return normalised(self._evaluate(filled_probabilities(with_prior(resampled, rng))), -1)
 
     def unsupported(self) -> np.ndarray:
@@ -55,12 +56,12 @@ class CountedEffect:
 
     def require_support(self) -> None:
         unsupported = float(self.unsupported().max())
-        if unsupported > Options().max_unsupported:
+        if unsupported > MAX_UNSUPPORTED:
             unseen = [self.tables.condition_at(*gap) for gap in self.tables.gaps(self._counts)]
             fixed = self._fixed.items()
             missing = [gap for gap in unseen if all(gap.get(n, s) == s for n, s in fixed)]
             asked = f"P({labels(self._effect.target)} | do({labels(self._effect.do)}))"
-            refuse_if_unsupported(asked, unsupported, None, missing or unseen, Options())
+            require_positivity(asked, Gaps(unsupported, None, missing or unseen), MAX_UNSUPPORTED)
 
 
 def causal_strength(plan: Plan, sample: Sample, options: Options) -> float:
@@ -80,7 +81,7 @@ def causal_strength(plan: Plan, sample: Sample, options: Options) -> float:
     missing = [
         model.tables.condition_at(plan.tested, row) for row in np.flatnonzero(unseen)[:4].tolist()
     ]
-    refuse_if_unsupported(edge, unsupported, None, missing, options)
+    require_positivity(edge, Gaps(unsupported, None, missing), options.max_unsupported)
 
     raw = strength(cells.counts)
     if options.n_resamples == 0 or sample.is_distribution:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...design.counts import joint_codes, tally
-from ...laws.table import TableLaw
 from ...design.sample import Column
+from ...laws.table import TableLaw
 
 # A table this small stays in the cache, where counting into it costs no more than into a tiny one.
 _LARGEST_TABLE = 2**12

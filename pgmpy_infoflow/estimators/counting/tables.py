@@ -8,10 +8,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ...laws.contraction import contract
 from ...design.counts import Cells, compact, joint_codes, tally
-from ...laws.table import normalised
 from ...graphs.formula import Conditional, Formula, Probability, Sum
+from ...laws.contraction import contract
+from ...laws.table import normalised
 from ...limits import require_memory
 from ...variables import Group, Name, labels, require_state, without
 
@@ -19,7 +19,9 @@ from ...variables import Group, Name, labels, require_state, without
 Tables: TypeAlias = dict[Probability, np.ndarray]
 
 _RESAMPLE = "\0resample"
+# Evaluating a law holds about this many arrays of its size at once.
 _WORKING_COPIES = 6
+# Enough gaps to find a few heavy ones for an error message.
 _MOST_GAPS_TRIED = 200
 
 
@@ -193,15 +195,17 @@ def filled_probabilities(counts: Tables) -> Tables:
 
 
 def with_prior(counts: Tables, rng: np.random.Generator) -> Tables:
-    """The counts with a random part of one more observation of each outcome: Jeffreys's prior.
+    """The counts with a random draw of their prior counts added."""
+    return {term: table + rng.standard_gamma(prior_counts(table)) for term, table in counts.items()}
 
-    Many outcomes share about two observations, so that they do not drown the data.
+
+def prior_counts(table: np.ndarray) -> np.ndarray:
+    """Jeffreys's half an observation of each outcome, in the conditions that were seen.
+
+    Many outcomes share two observations, so that they do not drown the data.
     """
-    return {
-        term: table + rng.standard_gamma(min(0.5, 2 / table.shape[-1]), table.shape) * seen
-        for term, table in counts.items()
-        for seen in [table.any(axis=-1, keepdims=True)]
-    }
+    seen = np.broadcast_to(table.any(axis=-1, keepdims=True), table.shape)
+    return min(0.5, 2 / table.shape[-1]) * seen
 
 
 def _axes(names: Group, chosen: Collection[Name]) -> tuple[int, ...]:

@@ -1,253 +1,185 @@
-"""The estimator for linear relations: regressions, resampled through their moments."""
+"""The estimator for linear relations: a Gaussian law from sums of products."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...laws.table import entropy
-from ...laws.gaussian import (
-    Kernel,
-    block,
-    independent_positions,
-    signal_bits,
-    whitening,
-)
-from ...design.moments import MOST_UNITS, Moments
-from ...distributions.ranks import normal_scores, scores_of_ranks
-from ...design.sample import Column, Sample
-from ...queries import Estimate, Options
-from ...uncertainty.inference import LEVEL, infer
-from ...uncertainty.resampling import (
-    LONGEST_SHIFTED,
-    bootstrap_weights,
-    circular_shifts,
-    in_batches,
-    resample_count,
-)
-from ...variables import labels, require_state
-from ..nulls import TOO_FEW_ROWS, can_shift, is_swamped, null_hypothesis
+from ...design.design import Design
+from ...design.moments import Moments
+from ...design.overlap import CURVE_REACH, LINE_REACH, contrasts, normal_unsupported
 from ...design.plan import Plan
-from .model import Fits, LinearModel
+from ...design.regressions import Regressions
+from ...design.sample import Column, Sample
+from ...graphs.formula import summed
+from ...laws.gaussian import GaussianLaw
+from ...laws.law import BITS_PER_NAT, Law
+from ...laws.table import entropy
+from ...queries import MAX_UNSUPPORTED
+from ...regression.least_squares import independent, regress, whitening
+from ...regression.terms import FEW_LEVELS, normal_scores
+from ...variables import labels
+from ..fit import Fit, Gaps, MeanFit, Replicates, Settings
+from ..positivity import bounds_around, overlap_gaps
+from .kernels import Kernels, LinearModel
 
-if TYPE_CHECKING:
-    import pandas as pd
-
+# Ranks cannot show a link that leaves less than this many rows' worth of variance.
 _COARSE_RANKS = 10
-_FEW_VALUES = 12
+# A look at this many rows is enough to tell that a column has many values.
+_GLANCE = 1_000
 
 
-def estimate(
-    plan: Plan, data: Sample | Moments, options: Options, *, ranked: bool = False
-) -> Estimate:
-    """The linear estimate; with `ranked`, of the columns' normal scores."""
-    if ranked and isinstance(data, Sample):
-        data = normal_scores(data)
-    sample = data if isinstance(data, Sample) else None
-    n_units = 1 if options.n_resamples == 0 else MOST_UNITS
-    flow = _LinearFlow(plan, Moments.of(data, n_units) if isinstance(data, Sample) else data)
-    raw = float(flow.bits(flow.model.fits)[0])
-    found = Estimate(
-        bits=raw,
-        raw_bits=raw,
-        estimator="copula" if ranked else "gaussian",
-        local_values=None if sample is None else partial(flow.local_values, sample),
+def ranked(design: Design) -> Design:
+    """The design with each continuous column as normal scores: a Gaussian copula."""
+    sample = design.data
+    assert isinstance(sample, Sample)
+    columns = {
+        name: c if c.is_discrete else replace(c, values=normal_scores(c.values, sample.weights))
+        for name, c in sample.columns.items()
+    }
+    return replace(design, data=replace(sample, columns=columns))
+
+
+def fit(plan: Plan, design: Design, replicated: bool, name: str = "gaussian") -> Fit:
+    model, query, data = _model(plan, design, replicated), plan.query, design.data
+    sources = model.positions(query.source)
+
+    def law(kernels: Kernels) -> Law:
+        source = model.evaluate(plan.source, kernels, query.source)
+        target = model.evaluate(plan.target, kernels, query.target)
+        return GaussianLaw(source.covariance, target.slopes_on(sources), target.covariance)
+
+    centre = law(model.kernels)
+    bits, ceiling = float(centre.bits()[0]), _ceiling(plan, data)
+    gaps, share, notes = _gaps(plan, design, model)
+    if bits == math.inf:
+        notes += (f"{labels(query.target)} is an exact linear function of the other columns.",)
+    if query.fixed:
+        notes += ("A linear model gives the same answer at every fixed state.",)
+    if ceiling < math.inf:
+        notes += (
+            "A linear model treats discrete states as Gaussian, so the bits are approximate.",
+        )
+    is_coarse = name == "copula" and 4**bits > data.total / _COARSE_RANKS > 1
+    return Fit(
+        name,
+        centre,
+        lambda: _replicates(model).map(law),
+        gaps=replace(gaps, bounds=bounds_around(min(bits, ceiling), share, ceiling)),
+        open_range=(lambda: (bits, math.inf)) if is_coarse else None,
+        ceiling=ceiling,
+        local_bits=partial(_local_bits, plan, model, data, bits)
+        if isinstance(data, Sample)
+        else None,
+        notes=notes,
     )
-    if raw == np.inf:
-        exact = f"{labels(plan.query.target)} is an exact linear function of the other columns."
-        found = replace(found, notes=(exact,))
-    elif options.n_resamples != 0 and not data.is_distribution:
-        found = _with_uncertainty(found, flow, sample, options)
-    if plan.query.fixed:
-        note = "A linear model gives the same answer at every fixed state."
-        found = replace(found, notes=(*found.notes, note))
-    return found if sample is None else _within_ceiling(found, plan, sample)
 
 
-class _LinearFlow:
-    def __init__(self, plan: Plan, moments: Moments) -> None:
-        self.plan, query = plan, plan.query
-        imposed = () if plan.is_observational else query.condition + query.source
-        self.model = LinearModel(moments, plan.terms, imposed, plan.regimes)
-        self.sources = self.model.positions(query.source)
+def fit_means(plan: Plan, design: Design, settings: Settings) -> MeanFit:
+    model, query = _model(plan, design, True), plan.query
+    encoding, (own,) = model.moments.encoding, model.positions(query.target)
+    set_rows = {name: np.full(len(settings), state, object) for name, state in query.fixed.items()}
+    columns = {}
+    for name, values in (dict(zip(query.source, settings.T, strict=True)) | set_rows).items():
+        states = design.data.columns[name].states if isinstance(design.data, Sample) else None
+        if states is not None and (name in set_rows or design.data.columns[name].is_numeric):
+            values = np.array([states.index(value) for value in values])
+        columns[name] = Column(values.astype(float), states)
+    set_positions = {name: encoding.positions[name] for name in columns}
+    numbers = replace(encoding, positions=set_positions).matrix(Sample(columns))
+    formula = summed(query.averaged, [plan.condition, plan.target])
 
-    def kernels(self, fits: Fits) -> tuple[Kernel, Kernel]:
-        query, evaluate = self.plan.query, self.model.evaluate
+    def means(kernels: Kernels) -> np.ndarray:
+        kernel = model.evaluate(formula, kernels, query.target)
         return (
-            evaluate(self.plan.source, fits, query.source),
-            evaluate(self.plan.target, fits, query.target),
+            encoding.centre[own]
+            + encoding.scale[own] * (kernel.slopes @ numbers[kernel.given])[:, 0]
         )
 
-    def bits(self, fits: Fits) -> np.ndarray:
-        source, target = self.kernels(fits)
-        return signal_bits(source.covariance, target.slopes_on(self.sources), target.covariance)
-
-    def bootstrap(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        """Each resample's estimate, and the information in its error."""
-        model = self.model
-        n_fitted = max(map(len, model.regressors.values()))
-        # The fit takes up its share of each unit's spread, however many rows the unit has.
-        n_fitted = math.ceil(n_fitted * model.moments.sizes.sum() / model.moments.total)
-        weights = bootstrap_weights(rng, count, model.moments.sizes, n_fitted)
-        return self._replicates_and_noise(model.fit(model.resampled(weights)))
-
-    def reranked(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        """The same for new rows from the fitted Gaussian, seen only through their ranks."""
-        products = self.model.moments.products.sum(axis=0)
-        n_rows = round(products[0, 0])
-        variances, directions = np.linalg.eigh(products[1:, 1:] / n_rows)
-        rows = rng.standard_normal((count, len(variances), n_rows))
-        ranks = (directions * np.sqrt(np.maximum(variances, 0)) @ rows).argsort().argsort()
-        scores = scores_of_ranks(np.ones(n_rows))[ranks]
-        redrawn = np.tile(products, (count, 1, 1))
-        redrawn[:, 1:, 1:] = scores @ scores.mT / scores.var()
-        return self._replicates_and_noise(self.model.fit(dict.fromkeys(self.model.terms, redrawn)))
-
-    def _replicates_and_noise(self, fits: Fits) -> np.ndarray:
-        source, target = self.kernels(fits)
-        slopes = target.slopes_on(self.sources)
-        errors = slopes - self.kernels(self.model.fits)[1].slopes_on(self.sources)
-        return signal_bits(source.covariance, np.stack([slopes, errors]), target.covariance)
-
-    def rotated(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        """The estimate when the source's residuals point in a random direction: the exact null
-        for normal errors, drawn without touching the rows."""
-        term, model = self.plan.tested, self.model
-        assert term is not None
-        (products,), strata = model.products[term], model.positions(self.plan.strata)
-        strata = independent_positions(products, [0, *strata])
-        sources, targets = (
-            independent_positions(products, strata + positions)[len(strata) :]
-            for positions in (self.sources, model.positions(term.outcomes))
-        )
-        if not sources or not targets:
-            return np.zeros(count)
-        total, size = products[0, 0], len(targets)
-        fit = Kernel.fitted(products[None], sources + targets, strata)
-        residual = fit.covariance[0] * total
-        source_root = np.linalg.cholesky(residual[:-size, :-size])
-        target_root = np.linalg.cholesky(residual[-size:, -size:])
-        along = rng.standard_normal((count, size, len(sources)))
-        across = np.tril(rng.standard_normal((count, size, size)), -1)
-        freedom = total - len(strata) - len(sources) - np.arange(size)
-        across += np.eye(size) * np.sqrt(rng.chisquare(freedom, (count, 1, size)))
-        cosines = np.linalg.solve(np.linalg.cholesky(along @ along.mT + across @ across.mT), along)
-        change = target_root @ cosines @ source_root.T - residual[-size:, :-size]
-        return self._retested(targets, sources, block(products, targets, sources) + change)
-
-    def shifted(self, sample: Sample, shifts: np.ndarray) -> np.ndarray:
-        """The estimate after moving the source along the rows by each shift."""
-        matrix = self.model.moments.design.matrix(sample)
-        others = [position for position in range(len(matrix)) if position not in self.sources]
-        still, twice = matrix[others], np.tile(matrix[self.sources], 2)
-        cross = np.array([still @ twice[:, s : s + sample.n_rows].T for s in shifts])
-        pieces = np.array_split(
-            cross, min(math.ceil(len(cross) * len(matrix) ** 2 / 1e6), len(cross))
-        )
-        return np.concatenate([self._retested(others, self.sources, piece) for piece in pieces])
-
-    def _retested(self, rows: list[int], columns: list[int], cross: np.ndarray) -> np.ndarray:
-        term, model = self.plan.tested, self.model
-        assert term is not None
-        products = np.repeat(model.products[term], len(cross), axis=0)
-        down, along = np.ix_(rows, columns)
-        products[:, down, along] = products[:, along, down] = cross
-        refitted = model.terms if self.plan.is_observational else (term,)
-        return self.bits(model.fits | model.fit(dict.fromkeys(refitted, products)))
-
-    def local_values(self, sample: Sample) -> pd.Series:
-        import pandas as pd
-
-        matrix = self.model.moments.design.matrix(sample)
-        source, target = self.kernels(self.model.fits)
-        slopes = target.slopes_on(self.sources)[0]
-        surprise = matrix[target.outcomes] - target.slopes[0] @ matrix[target.given]
-        signal = slopes @ (matrix[source.outcomes] - source.slopes[0] @ matrix[source.given])
-        spread = target.covariance[0] + slopes @ source.covariance[0] @ slopes.T
-        without_source = ((whitening(spread).T @ (surprise + signal)) ** 2).sum(axis=0)
-        with_source = ((whitening(target.covariance[0]).T @ surprise) ** 2).sum(axis=0)
-        nats = (without_source - with_source) / 2
-        return pd.Series(self.bits(self.model.fits)[0] + nats / math.log(2), name="bits")
-
-
-def _with_uncertainty(
-    found: Estimate, flow: _LinearFlow, sample: Sample | None, options: Options
-) -> Estimate:
-    plan, rng = flow.plan, options.generator()
-    size = flow.model.moments.products[0].size
-    count = resample_count(options, size)
-    draws = partial(
-        in_batches, count=count, numbers_per_draw=size + MOST_UNITS, rng=rng, n_jobs=options.n_jobs
-    )
-    replicates, noise = _finite(draws(flow.bootstrap))
-    # The bootstrap null needs a large sample; the rotations need normal errors instead.
-    nulls = [noise]
-    if plan.tested is not None:
-        nulls.append(_finite(draws(flow.rotated)))
-    if sample is not None and can_shift(plan, sample):
-        nulls.append(_finite(flow.shifted(sample, circular_shifts(rng, count, sample.n_rows))))
-    blur = 0.0
-    if found.estimator == "copula" and sample is not None and _ranks_are_coarse(flow, sample):
-        numbers = sample.n_rows * len(sample.columns)
-        ranked, rank_noise = _finite(in_batches(flow.reranked, count, numbers, rng, options.n_jobs))
-        nulls.append(rank_noise)
-        blur = max(found.raw_bits - float(np.quantile(ranked, LEVEL / 2)), 0.0)
-    inferred = infer(found.raw_bits, replicates, noise, nulls, replicates)
-    method = None if plan.tested is None else "a linear model"
-    return replace(
-        found,
-        bits=inferred.bits,
-        # The fit is itself blurred by the ranks, so redrawing from it shows only part of the loss.
-        interval=(inferred.low, max(inferred.high, found.raw_bits + 3 * blur)),
-        p_value=inferred.p_value,
-        null=inferred.null,
-        null_hypothesis=null_hypothesis(plan, sample, method),
-        notes=(TOO_FEW_ROWS,) if is_swamped(found.raw_bits, inferred.null) else (),
+    variance = model.evaluate(formula, model.kernels, query.target).covariance.item()
+    return MeanFit(
+        means(model.kernels)[0],
+        lambda: _replicates(model).map(means),
+        _gaps(plan, design, model)[0],
+        encoding.scale[own] * math.sqrt(max(variance, 0.0)),
     )
 
 
-def _ranks_are_coarse(flow: _LinearFlow, sample: Sample) -> bool:
-    """Whether some columns follow each other almost as closely as their ranks can show."""
-    if sample.weights is not None or any(c.is_discrete for c in sample.columns.values()):
-        return False
-    spread = np.linalg.eigvalsh(flow.model.moments.products.sum(axis=0)[1:, 1:])[0]
-    return bool(0 < spread < _COARSE_RANKS and sample.n_rows <= LONGEST_SHIFTED)
+def _model(plan: Plan, design: Design, replicated: bool) -> LinearModel:
+    data, query = design.data, plan.query
+    if isinstance(data, Sample):
+        data = Moments.of(data, replicated and not data.is_distribution)
+    imposed = () if plan.is_observational else query.source
+    if not plan.is_observational and not design.is_series:
+        imposed = query.condition + imposed
+    return LinearModel(data, plan.terms, imposed, plan.regimes, design.within_correction)
 
 
-def _finite(bits: np.ndarray) -> np.ndarray:
-    """A resample of a nearly exact fit can be exact; it counts as the most that floats can show."""
-    return np.nan_to_num(bits, posinf=22.0)
+def _replicates(model: LinearModel) -> Replicates[Kernels]:
+    return Replicates(model.kernels, [(model.replicated(), model.moments.replication)])
 
 
-def _within_ceiling(found: Estimate, plan: Plan, sample: Sample) -> Estimate:
-    """Cap the estimate at what discrete variables can hold, which a Gaussian fit can exceed."""
+def _gaps(plan: Plan, design: Design, model: LinearModel) -> tuple[Gaps, float, tuple[str, ...]]:
+    """The gaps beyond a line's reach, their share of the law, and a note on those within it."""
+    data, free = design.data, 1.0
+    if isinstance(data, Sample) and not design.is_series:
+        sources = [data.columns[contrast.name] for contrast in contrasts(plan)]
+        if any(_few_values(column) is not None for column in sources):
+            return *overlap_gaps(plan, Regressions(data), LINE_REACH), ()
+    for contrast in contrasts(plan):
+        (gram,) = model.grams[contrast.term]
+        own = model.positions([contrast.name])
+        left, usual = (
+            regress(gram, independent(gram, [0, *model.positions(given)]), own)[1].trace()
+            for given in (contrast.strata, contrast.usual)
+        )
+        free = min(free, left / usual if usual > 0 else 1.0)
+    share, stretched = (normal_unsupported(free, reach) for reach in (LINE_REACH, CURVE_REACH))
+    share *= share * data.total > 1
+    note = (
+        f"The other columns explain {1 - free:.0%} of the source's variance, so {stretched:.0%} of "
+        "the answer rests on lines extended beyond the rows."
+    )
+    return Gaps(share), share, (note,) * (stretched > MAX_UNSUPPORTED)
+
+
+def _few_values(column: Column) -> np.ndarray | None:
+    """Each row's level, if the column is discrete in all but name."""
+    if not column.is_discrete and len(np.unique(column.values[:_GLANCE])) > FEW_LEVELS:
+        return None
+    levels, codes = np.unique(column.values, return_inverse=True)
+    return codes if column.is_discrete or len(levels) <= FEW_LEVELS else None
+
+
+def _ceiling(plan: Plan, data: Sample | Moments) -> float:
+    """The most that discrete columns can share, which a Gaussian fit to them can exceed."""
+    if not isinstance(data, Sample):
+        return math.inf
     query = plan.query
-    for name, state in query.fixed.items():
-        if (states := sample.columns[name].states) is not None:
-            require_state(name, state, states)
     # Unless something is imposed, the source keeps its observed distribution.
-    observed = {*query.source} if not query.causal or not query.condition else set()
-    ceiling = min(
-        sum(_capacity(sample.columns[name], sample.weights, name in observed) for name in group)
-        for group in (query.source, query.target)
-    )
-    if ceiling == math.inf:
-        return found
-    note = "A linear model treats discrete states as Gaussian, so the bits are approximate."
-    interval = found.interval and (min(found.interval[0], ceiling), found.interval[1])
-    return replace(
-        found, bits=min(found.bits, ceiling), interval=interval, notes=(*found.notes, note)
-    )
+    observed = query.source if not query.causal or not query.condition else ()
+
+    def capacity(name: object) -> float:
+        codes = _few_values(data.columns[name])
+        if codes is None:
+            return math.inf
+        counts = np.bincount(codes, data.weights)
+        return float(entropy(counts / counts.sum())) if name in observed else math.log2(len(counts))
+
+    return min(sum(map(capacity, group)) for group in (query.source, query.target))
 
 
-def _capacity(column: Column, weights: np.ndarray | None, as_observed: bool) -> float:
-    if not column.is_discrete and len(np.unique(column.values[:1000])) > _FEW_VALUES:
-        return math.inf
-    counts = np.bincount(np.unique(column.values, return_inverse=True)[1], weights)
-    if not column.is_discrete and (len(counts) > _FEW_VALUES or 3 * len(counts) > counts.sum()):
-        return math.inf
-    return float(entropy(counts / counts.sum())) if as_observed else math.log2(len(counts))
+def _local_bits(plan: Plan, model: LinearModel, sample: Sample, bits: float) -> np.ndarray:
+    matrix, query = model.moments.encoding.matrix(sample), plan.query
+    source = model.evaluate(plan.source, model.kernels, query.source)
+    target = model.evaluate(plan.target, model.kernels, query.target)
+    slopes = target.slopes_on(source.outcomes)[0]
+    surprise = matrix[target.outcomes] - target.slopes[0] @ matrix[target.given]
+    signal = slopes @ (matrix[source.outcomes] - source.slopes[0] @ matrix[source.given])
+    spread = target.covariance[0] + slopes @ source.covariance[0] @ slopes.T
+    without_source = ((whitening(spread).T @ (surprise + signal)) ** 2).sum(axis=0)
+    with_source = ((whitening(target.covariance[0]).T @ surprise) ** 2).sum(axis=0)
+    return bits + (without_source - with_source) / 2 * BITS_PER_NAT

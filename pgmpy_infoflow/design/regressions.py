@@ -1,0 +1,90 @@
+"""Regressions of one column of a sample on others, each fitted once."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import InfoFlowError, TooLargeError
+from ..regression.candidates import TermSearch, by_promise, line
+from ..regression.continuous import fit_mean
+from ..regression.discrete import fit_levels
+from ..regression.model import Model
+from ..regression.terms import MOST_LEVELS, Input, Term, width_of
+from ..variables import Group, Name, label, labels
+from .resampling import Jackknife
+from .sample import Sample
+
+FEWEST_ROWS = 10
+
+
+class Regressions:
+    """A sample's columns as inputs, and the propensity model of any of them."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+        self._inputs: dict[Name, Input] = {}
+        self._propensities: dict[object, Model] = {}
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """Weights that sum to the number of observations, or of rows for an exact distribution."""
+        sample = self.sample
+        if sample.weights is None:
+            return np.ones(sample.n_rows)
+        return sample.weights * max(sample.n_rows / sample.total, 1.0)
+
+    @cached_property
+    def jackknife(self) -> Jackknife:
+        return Jackknife.of(self.sample)
+
+    def input(self, name: Name) -> Input:
+        if name not in self._inputs:
+            column = self.sample.columns[name]
+            self._inputs[name] = found = Input(name, column.numbers, not column.is_numeric)
+            if found.is_categorical and len(found.levels) > MOST_LEVELS:
+                raise TooLargeError(
+                    f"{label(name)} has {len(found.levels):,} labels, and a regression takes up to "
+                    f"{MOST_LEVELS:,}. Merge the rare ones."
+                )
+        return self._inputs[name]
+
+    def search(
+        self,
+        outcome: Name,
+        parents: Group,
+        weights: np.ndarray,
+        tested: Collection[Name] = (),
+        budget: float = 1.0,
+    ) -> tuple[list[Term], TermSearch]:
+        """The linear terms of the parents, and the search for further ones."""
+        own = self.input(outcome)
+        values = own.values if own.is_categorical else own.columns("line")[0]
+        inputs = by_promise([self.input(name) for name in parents], values, tested)
+        terms = [line(variable) for variable in inputs]
+        n_columns = sum(map(width_of, terms))
+        if weights.sum() < max(FEWEST_ROWS, 1.5 * (n_columns + 2)):
+            raise InfoFlowError(
+                f"{np.count_nonzero(weights)} rows are too few to regress {label(outcome)} on "
+                f"{labels(parents) or 'a constant'}"
+            )
+        units = None if self.sample.dependence.units is None else self.jackknife.groups
+        return terms, TermSearch(inputs, tested, weights, units, budget)
+
+    def propensity(self, name: Name, parents: Group, rows: np.ndarray | None = None) -> Model:
+        """Logistic regression of a categorical column, or least squares of another's linear term.
+
+        `rows` marks the rows that count, if not all.
+        """
+        key = (name, frozenset(parents), None if rows is None else rows.tobytes())
+        if key not in self._propensities:
+            own, weights = self.input(name), self.weights if rows is None else self.weights * rows
+            terms, search = self.search(name, parents, weights)
+            if own.is_categorical:
+                codes = np.searchsorted(own.levels, own.values)
+                self._propensities[key] = fit_levels(codes, weights, terms, search, ordered=False)
+            else:
+                self._propensities[key] = fit_mean(own.columns("line")[0], weights, terms, search)
+        return self._propensities[key]

@@ -1,0 +1,194 @@
+"""The default estimator for continuous and mixed columns, and for tables too sparse to count."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ...design.design import Design
+from ...design.overlap import CURVE_REACH, LINE_REACH
+from ...design.plan import Plan
+from ...design.regressions import Regressions
+from ...design.sample import Column, Sample
+from ...graphs.formula import Formula, Probability
+from ...laws.law import BITS_PER_NAT, Law
+from ...laws.sample import SampleLaw
+from ...queries import Query
+from ...regression.continuous import looks_normal
+from ...regression.least_squares import independent, regress
+from ...regression.terms import standardised
+from ...variables import Group, Name
+from ..fit import Fit, Replicates
+from ..linear import estimator as linear
+from ..positivity import bounds_around, ceiling_of, overlap_gaps
+from .fitted import FittedPlan
+from .simulation import N_POINTS, Simulation, densities, simulate
+
+NAME = "nonlinear"
+# Information is symmetric, so it is fitted the other way round if that explains this many more
+# nats a row, which is beyond the noise in the comparison.
+_CLEARLY_BETTER = 0.03
+# A source of which the given columns leave less than this share is replaced by its residual.
+_NEARLY_DECIDED = 0.1
+# Two transforms of a column count as the same scale above this correlation.
+_SAME_SCALE = 0.999
+_SATURATED = "The link is too strong for the rows to measure, so the interval has no upper end."
+
+
+def fit(plan: Plan, design: Design, scored: bool) -> Fit:
+    sample = design.data
+    assert isinstance(sample, Sample)
+    if plan.is_observational:
+        sample = _with_free_source(plan, sample)
+    regressions = Regressions(sample)
+    gaps, gap_share = overlap_gaps(
+        plan, regressions, LINE_REACH if design.is_series else CURVE_REACH
+    )
+    fitted = _simpler_direction(plan, regressions, design.is_series)
+    if design.within_correction is not None and _has_lines_only(fitted):
+        found = linear.fit(plan, design, scored)
+    elif (columns := _gaussian_columns(fitted)) is not None:
+        data = replace(sample, columns=columns)
+        found = replace(linear.fit(plan, replace(design, data=data), scored, NAME), notes=())
+    else:
+        found = _simulated(fitted, scored)
+        if found.open_range is not None and not plan.query.fixed:
+            # Many columns can share more than particles can resolve, which a copula can still show.
+            copula = linear.fit(plan, linear.ranked(design), scored, "copula")
+            found = max(found, copula, key=lambda rival: rival.law.bits()[0])
+    bounds = bounds_around(float(found.law.bits()[0]), gap_share, found.ceiling)
+    return replace(found, search_weight=fitted.search_weight, gaps=replace(gaps, bounds=bounds))
+
+
+def fit_strength(edge: Plan, design: Design, scored: bool) -> Fit:
+    """An edge's causal strength, from the plan of its source given the target's other parents."""
+    query, sample = edge.query, design.data
+    assert isinstance(sample, Sample)
+    parents = Probability(query.condition + query.source)
+    plan = replace(edge, condition=parents, source=Probability(()))
+    return _simulated(
+        FittedPlan(plan, Regressions(sample), False), scored, Probability(query.source)
+    )
+
+
+def _with_free_source(plan: Plan, sample: Sample) -> Sample:
+    """Subtracting a function of the given columns from the source leaves the information as it is."""
+    columns = dict(sample.columns)
+    given = [standardised(columns[n].values)[0] for n in plan.strata if not columns[n].is_discrete]
+    for name in plan.query.source if given else ():
+        if not columns[name].is_discrete:
+            matrix = np.array(
+                [np.ones(sample.n_rows), *given, standardised(columns[name].values)[0]]
+            )
+            gram = matrix @ matrix.T
+            kept = independent(gram, range(len(given) + 1))
+            slopes, left = regress(gram, kept, [len(given) + 1])
+            if left.item() < _NEARLY_DECIDED * sample.n_rows:
+                free = matrix[-1] - slopes[:, 0] @ matrix[kept]
+                columns[name] = Column(free * (free.std() > 1e-13))
+    return replace(sample, columns=columns)
+
+
+def _simpler_direction(plan: Plan, regressions: Regressions, is_series: bool) -> FittedPlan:
+    query = plan.query
+    forward = FittedPlan(plan, regressions, balanced=not is_series)
+    if query.causal or plan.regimes or (is_series and plan.strata):
+        return forward
+    reverse = Query(query.target, query.source, query.condition, False, query.fixed)
+    backward = FittedPlan(Plan.observational(reverse), regressions, balanced=False)
+    if len(query.source) != len(query.target):
+        return forward if len(query.source) > len(query.target) else backward
+    if len(query.source) > 1 or _gaussian_columns(forward) is not None:
+        return forward
+    ahead, back = (sum(s.explained for s in way.selections()) for way in (forward, backward))
+    margin = _CLEARLY_BETTER + 10 / regressions.sample.n_rows
+    return backward if back > ahead + margin else forward
+
+
+def _has_lines_only(fitted: FittedPlan) -> bool:
+    fitted.selections()
+    return fitted.search_weight > 0.5
+
+
+def _gaussian_columns(fitted: FittedPlan) -> dict[Name, Column] | None:
+    """The columns on scales where the whole plan is linear and Gaussian, if there are such."""
+    plan, regressions = fitted.plan, fitted.regressions
+    outcomes = {selected.mechanism.name: selected.column for selected in fitted.selections()}
+    parents = {name for term in plan.terms for name in term.given}
+    columns = dict(regressions.sample.columns)
+    for name in plan.variables:
+        own, outcome = regressions.input(name), outcomes.get(name)
+        if own.is_categorical:
+            if name not in plan.query.condition or len(own.levels) > 2 and not columns[name].states:
+                return None
+            continue
+        (line,) = own.columns("line")
+        if name in outcomes:
+            if (
+                outcome is None
+                or name in parents
+                and np.corrcoef(line, outcome)[0, 1] < _SAME_SCALE
+            ):
+                return None
+        elif name not in plan.query.condition and not looks_normal(line):
+            return None
+        columns[name] = Column(line if outcome is None else outcome)
+    return columns
+
+
+def _simulated(fitted: FittedPlan, scored: bool, reference: Formula | None = None) -> Fit:
+    plan, sample = fitted.plan, fitted.regressions.sample
+    found = simulate(fitted, scored, reference)
+    discrete = tuple(name for name in plan.query.condition if sample.columns[name].is_discrete)
+    states, index = _states(found, discrete, sample)
+    law = SampleLaw(found.weights[:1], found.weights[1:], states)
+
+    def replicates() -> Replicates[Law]:
+        joint, apart = (
+            weights * np.exp(np.clip(fitted.changes(gradients), -5, 5))
+            for weights, gradients in zip(found.weights, found.gradients, strict=True)
+        )
+        replication = fitted.regressions.jackknife.replication
+        return Replicates(law, [(SampleLaw(joint, apart, states), replication)])
+
+    entropy = None
+    if all(sample.columns[name].is_discrete for name in plan.query.target):
+        entropy = -float(np.average(found.log_outcomes, weights=found.weights[0])) * BITS_PER_NAT
+    bits = float(law.bits()[0])
+    return Fit(
+        NAME,
+        law,
+        replicates,
+        open_range=(lambda: (bits, math.inf)) if found.is_saturated else None,
+        ceiling=ceiling_of(plan, sample),
+        entropy=entropy,
+        states=(lambda: index) if discrete or not plan.query.condition else None,
+        local_bits=partial(_local_bits, fitted),
+        notes=(_SATURATED,) * found.is_saturated,
+    )
+
+
+def _states(found: Simulation, names: Group, sample: Sample) -> tuple[np.ndarray, pd.Index]:
+    """Each point's discrete state of the condition, and the labels of those states."""
+    if not names:
+        return np.zeros(N_POINTS, int), pd.Index(["all"])
+    values = np.hstack([np.broadcast_to(found.points[name], (N_POINTS, 1)) for name in names])
+    seen, codes = np.unique(values, axis=0, return_inverse=True)
+    levels = [[*map(sample.columns[n].state_of, own)] for n, own in zip(names, seen.T, strict=True)]
+    index = pd.MultiIndex.from_arrays(levels, names=names)
+    return codes.ravel(), index if len(names) > 1 else index.get_level_values(0)
+
+
+def _local_bits(fitted: FittedPlan) -> np.ndarray:
+    query, columns = fitted.plan.query, fitted.regressions.sample.columns
+    rows = {name: columns[name].numbers[:, None] for name in query.variables}
+    with_source, without = densities(fitted, rows, fitted.plan.source, scored=False).logs
+    bits = (with_source - without) * BITS_PER_NAT
+    for name, state in query.fixed.items():
+        if columns[name].is_discrete:
+            bits[rows[name][:, 0] != columns[name].number_of(state)] = np.nan
+    return bits

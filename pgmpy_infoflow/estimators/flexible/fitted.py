@@ -1,0 +1,144 @@
+"""A plan with a fitted mechanism for each of its terms."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...design.overlap import contrasts, overlap
+from ...design.plan import Plan
+from ...design.regressions import Regressions
+from ...graphs.formula import Probability, terms
+from ...regression.candidates import TESTED_SHARE, TermSearch
+from ...regression.model import Model
+from ...regression.terms import Term
+from ...variables import Group, Name
+from .marginal import Marginal
+from .selection import Selected, is_discrete, select_continuous, select_levels
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One regression: the weight of each row, the terms that must be in, and the search."""
+
+    factors: np.ndarray
+    weights: np.ndarray
+    terms: list[Term]
+    search: TermSearch
+
+
+class FittedPlan:
+    """Terms are fitted when first used. `balanced` asks for inverse-propensity weights."""
+
+    def __init__(self, plan: Plan, regressions: Regressions, balanced: bool) -> None:
+        self.plan, self.regressions, self._balanced = plan, regressions, balanced
+        self._chains: dict[Probability, list[Selected]] = {}
+        self._marginals: dict[Probability, Marginal] = {}
+        self._searches: list[TermSearch] = []
+        self.factors: dict[Model | Marginal, np.ndarray] = {}
+        self._changes: dict[Model | Marginal, np.ndarray] = {}
+        self._target_terms = [term for term in terms(plan.target) if not self.is_marginal(term)]
+        mediators = [name for term in self._target_terms for name in term.outcomes]
+        self._tested = {*plan.query.source, *mediators} - {*plan.query.target}
+
+    def is_marginal(self, term: Probability) -> bool:
+        return not term.given and set(term.outcomes).isdisjoint(self.plan.query.target)
+
+    @property
+    def search_weight(self) -> float:
+        return min((search.weight for search in self._searches), default=1 - TESTED_SHARE)
+
+    def chain(self, term: Probability) -> list[Selected]:
+        """A mechanism for each outcome that varies, given the term's givens and earlier outcomes."""
+        if term not in self._chains:
+            self._chains[term] = [
+                self._selected(term, name, term.given + term.outcomes[:number])
+                for number, name in enumerate(term.outcomes)
+                if len(self.regressions.input(name).levels) > 1
+            ]
+        return self._chains[term]
+
+    def selections(self) -> list[Selected]:
+        return [
+            s for term in self.plan.terms if not self.is_marginal(term) for s in self.chain(term)
+        ]
+
+    def marginal(self, term: Probability) -> Marginal:
+        if term not in self._marginals:
+            factors = self._counted(term)
+            readers = [model for model in self.factors if isinstance(model, Model)]
+            weights = self.regressions.weights * factors
+            self._marginals[term] = Marginal(
+                self.regressions, term.outcomes, weights, readers[::-1]
+            )
+            self.factors[self._marginals[term]] = factors
+        return self._marginals[term]
+
+    def changes(self, gradients: Mapping[object, np.ndarray]) -> np.ndarray:
+        """What each jackknife replicate adds, at each point, to a function with these gradients."""
+        jackknife, sample = self.regressions.jackknife, self.regressions.sample
+        shifts = jackknife.shifts * self.regressions.weights.sum() / sample.total
+        parts = [part for part in self.factors if part in gradients]
+        for part in parts:
+            if part not in self._changes:
+                self._changes[part] = part.changes(jackknife.groups, shifts * self.factors[part])
+        moves = np.vstack([self._changes[part] for part in parts])
+        return moves.T @ np.hstack([gradients[part] for part in parts]).T
+
+    def problem(self, term: Probability, name: Name, parents: Group) -> Problem:
+        regressions, factors = self.regressions, self._counted(term)
+        is_target = term in self._target_terms
+        shared: list[Term] = []
+        for source in self.plan.query.source if term == self.plan.tested else ():
+            # What shapes the source is adjusted for too: double selection (Belloni, Chernozhukov
+            # and Hansen 2014).
+            if self.plan.strata and len(regressions.input(source).levels) > 1:
+                rows = self.plan.counts_for(term, regressions.sample.regime)
+                model = regressions.propensity(source, self.plan.strata, rows)
+                shared += [found for own in model.terms for found in own if found]
+        if self._balanced and term == self.plan.tested:
+            factors = factors * self._inverse_propensities(term)
+        weights = regressions.weights * factors
+        budget = 1 / sum(len(t.outcomes) for t in (self._target_terms if is_target else [term]))
+        tested = self._tested if is_target else ()
+        lines, search = regressions.search(name, parents, weights, tested, budget)
+        self._searches += [search] * is_target
+        return Problem(factors, weights, list(dict.fromkeys(lines + shared)), search)
+
+    def _selected(self, term: Probability, name: Name, parents: Group) -> Selected:
+        problem, column = self.problem(term, name, parents), self.regressions.sample.columns[name]
+        outcome, rest = (
+            self.regressions.input(name),
+            (problem.weights, problem.terms, problem.search),
+        )
+        if is_discrete(outcome, column.is_discrete):
+            selected = select_levels(outcome, not column.is_numeric, *rest)
+        else:
+            selected = select_continuous(outcome, *rest)
+        self.factors |= dict.fromkeys(selected.mechanism.models, problem.factors)
+        return selected
+
+    def _counted(self, term: Probability) -> np.ndarray:
+        sample = self.regressions.sample
+        rows = self.plan.counts_for(term, sample.regime)
+        return np.ones(sample.n_rows) if rows is None else rows.astype(float)
+
+    def _inverse_propensities(self, term: Probability) -> np.ndarray:
+        """Weights that make the regression doubly robust (Kang and Schafer 2007)."""
+        regressions, n_rows = self.regressions, self.regressions.sample.n_rows
+        weights = np.ones(n_rows)
+        for contrast in contrasts(self.plan):
+            own = regressions.input(contrast.name)
+            if contrast.term == term and own.is_categorical:
+                rows = self.plan.counts_for(term, regressions.sample.regime)
+                if (ratios := overlap(regressions, contrast, rows).ratios) is not None:
+                    wanted = ratios[-1] if self.plan.query.among == "treated" else 1.0
+                    weights *= (
+                        wanted / ratios[np.searchsorted(own.levels, own.values), range(n_rows)]
+                    )
+        # The bound of Gruber, Phillips, Lee and van der Laan (2022), on stabilised weights.
+        weights = np.minimum(weights, math.sqrt(n_rows) * math.log(n_rows) / 10)
+        return weights / weights.mean()

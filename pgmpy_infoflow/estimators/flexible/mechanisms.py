@@ -1,0 +1,160 @@
+"""Fitted distributions of one variable given its parents, which can be drawn from and scored.
+
+Arrays have shape (points, particles), or 1 along an axis that they do not vary on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from ...regression.families import LogLinear
+from ...regression.model import Model
+from ...regression.terms import Values
+from ...variables import Name
+from .noise import Noise
+
+# For weights on the particles, each point's weighted score in the coefficients of each model.
+Scores: TypeAlias = Callable[[np.ndarray], Mapping[object, np.ndarray]]
+
+# Noise narrower than this many times the gaps between particles would fall between them. Such a
+# kernel is widened, which hardly changes the smooth mixture that the particles stand for.
+_PARTICLE_GAPS = 8
+
+
+class Mechanism(Protocol):
+    @property
+    def name(self) -> Name: ...
+    @property
+    def models(self) -> list[Model]: ...
+
+    def draw(self, values: Values, uniforms: np.ndarray) -> np.ndarray:
+        """Outcomes at the given quantiles."""
+
+    def log_density(self, values: Values, widened: bool = False) -> tuple[np.ndarray, Scores]:
+        """The log density of the outcome in `values`. With `widened` it is averaged over them."""
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A discrete outcome, whose model numbers the rising `values`."""
+
+    name: Name
+    values: np.ndarray
+    edges: np.ndarray
+    model: Model
+    family: LogLinear
+
+    @property
+    def models(self) -> list[Model]:
+        return [self.model]
+
+    def draw(self, values: Values, uniforms: np.ndarray) -> np.ndarray:
+        return self.values[_drawn_levels(self.family, self.model.at(values).stacked(), uniforms)[0]]
+
+    def log_density(self, values: Values, widened: bool = False) -> tuple[np.ndarray, Scores]:
+        prediction, family = self.model.at(values), self.family
+        predictors, codes = prediction.stacked(), np.searchsorted(self.edges, values[self.name])
+        probabilities, normaliser = family.probabilities(predictors)
+        own = family.statistics[:, codes]
+        slopes = own - np.tensordot(family.statistics.astype(np.float32), probabilities, axes=1)
+        logits = family.base[codes] + (own * predictors).sum(axis=0)
+        return logits - normaliser, lambda w: {self.model: prediction.gradient(list(slopes), w)}
+
+
+@dataclass(frozen=True)
+class Continuous:
+    """scale(outcome) = location + exp(log scale) * noise, whose shape may follow the parents too.
+
+    `scale` holds rising outcomes and their transformed values. `shape` tilts the noise's quantiles
+    by cosines, which lets the parents move modes or wrap the outcome round.
+    """
+
+    name: Name
+    scale: tuple[np.ndarray, np.ndarray]
+    model: Model
+    noise: Noise
+    shape: Model | None = None
+
+    @property
+    def models(self) -> list[Model]:
+        return [self.model] if self.shape is None else [self.model, self.shape]
+
+    def draw(self, values: Values, uniforms: np.ndarray) -> np.ndarray:
+        location, log_scale = self.model.at(values).predictors
+        if self.shape is not None:
+            family = _tilt(self.shape)
+            cells, within = _drawn_levels(family, self.shape.at(values).stacked(), uniforms)
+            uniforms = (cells + within) / len(family.base)
+        transformed = location + np.exp(log_scale) * self.noise.quantile(uniforms)
+        return _extended(transformed, *self.scale[::-1])
+
+    def log_density(self, values: Values, widened: bool = False) -> tuple[np.ndarray, Scores]:
+        prediction = self.model.at(values)
+        location, log_scale = prediction.predictors
+        own_share = np.float32(1.0)
+        if widened and location.shape[1] > 1:
+            ranked = np.sort(location[:: len(location) // 8 + 1], axis=1)
+            least = np.median(ranked[:, _PARTICLE_GAPS:] - ranked[:, :-_PARTICLE_GAPS])
+            wide = np.maximum(log_scale, np.log(least + 1e-300))
+            own_share, log_scale = (wide == log_scale).astype(np.float32), wide
+        log_scale = np.clip(log_scale, -30, 30).astype(np.float32)
+        precision = np.exp(-log_scale)
+        residuals = (_extended(values[self.name], *self.scale) - location).astype(np.float32)
+        residuals = np.clip(residuals * precision, -1e9, 1e9)
+        density, slope = self.noise.at(residuals)
+        tilt_scores: Scores = lambda weights: {}  # noqa: E731
+        if self.shape is not None:
+            tilt, tilt_slope, tilt_scores = _tilted(self.shape, values, self.noise.cdf(residuals))
+            density, slope = density + tilt, slope + tilt_slope * np.exp(density)
+
+        def scores(weights: np.ndarray) -> Mapping[object, np.ndarray]:
+            slopes = [-slope * precision, (-slope * residuals - 1) * own_share]
+            return {self.model: prediction.gradient(slopes, weights), **tilt_scores(weights)}
+
+        return density - log_scale, scores
+
+
+def cosine_family(n_waves: int, n_cells: int) -> LogLinear:
+    """Smooth densities on equal cells from 0 to 1."""
+    phases = np.pi * np.outer(np.arange(1, n_waves + 1), np.arange(n_cells) + 0.5) / n_cells
+    return LogLinear(np.cos(phases), np.full(n_cells, -np.log(n_cells)))
+
+
+def _tilt(shape: Model) -> LogLinear:
+    assert isinstance(shape.family, LogLinear)
+    return shape.family
+
+
+def _tilted(
+    shape: Model, values: Values, quantiles: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, Scores]:
+    """The log density of the noise's quantiles, its slope in them, and its scores."""
+    prediction, family = shape.at(values), _tilt(shape)
+    predictors = prediction.stacked()
+    probabilities, normaliser = family.probabilities(predictors)
+    frequencies = np.pi * np.arange(1, len(predictors) + 1, dtype=np.float32)[:, None, None]
+    waves = np.cos(frequencies * quantiles)
+    slope = -(predictors * frequencies * np.sin(frequencies * quantiles)).sum(axis=0)
+    slopes = waves - np.tensordot(family.statistics.astype(np.float32), probabilities, axes=1)
+    density = (predictors * waves).sum(axis=0) - normaliser
+    return density, slope, lambda weights: {shape: prediction.gradient(list(slopes), weights)}
+
+
+def _drawn_levels(
+    family: LogLinear, predictors: np.ndarray, uniforms: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The level that each quantile falls in, and how far into it."""
+    probabilities = family.probabilities(predictors)[0]
+    passed = (uniforms - probabilities.cumsum(axis=0) + probabilities) / (probabilities + 1e-30)
+    position = np.clip(passed, 0, 1).sum(axis=0).clip(max=len(probabilities) - 1e-6)
+    return position.astype(np.intp), position % 1
+
+
+def _extended(points: np.ndarray, knots: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Linear interpolation that goes on past the ends at the mean slope, so it can be undone."""
+    beyond = points - np.clip(points, knots[0], knots[-1])
+    return np.interp(points, knots, values) + beyond * np.ptp(values) / np.ptp(knots)

@@ -1,0 +1,52 @@
+"""A law as weights on points: simulated draws, or the cells that occur in a large table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .law import BITS_PER_NAT
+from .table import log2
+
+
+@dataclass(frozen=True)
+class SampleLaw:
+    """Weights of shape (..., points) under the law, and with A and B independent given S.
+
+    `states` numbers each point's discrete state of the condition. If the points do not cover the
+    support of `independent`, `is_complete` is False.
+    """
+
+    joint: np.ndarray
+    independent: np.ndarray
+    states: np.ndarray
+    is_complete: bool = True
+
+    def local_bits(self) -> np.ndarray:
+        return log2(self.joint) - log2(self.independent)
+
+    def bits(self) -> np.ndarray:
+        terms = self.joint * self.local_bits()
+        if self.is_complete:
+            # These sum to zero. With them no term is negative, which steadies a simulated mean.
+            terms += (self.independent - self.joint) * BITS_PER_NAT
+        totals = (self.joint + self.independent) / 2 if self.is_complete else self.joint
+        return np.maximum(terms.sum(axis=-1) / totals.sum(axis=-1), 0.0)
+
+    def departures(self, centre: SampleLaw) -> np.ndarray:
+        ratios = self.joint / self.independent * (centre.independent / centre.joint)
+        return np.sqrt(centre.joint / centre.joint.sum() * BITS_PER_NAT / 2) * (ratios - 1)
+
+    def at(self, state: int) -> SampleLaw:
+        points = self.states == state
+        return SampleLaw(
+            self.joint[..., points],
+            self.independent[..., points],
+            self.states[points],
+            self.is_complete,
+        )
+
+    def state_probabilities(self) -> np.ndarray:
+        weights = self.joint + self.is_complete * self.independent
+        return np.bincount(self.states, weights.ravel()) / weights.sum()

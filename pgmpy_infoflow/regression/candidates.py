@@ -1,0 +1,161 @@
+"""The curves and interactions that a regression may grow, and the search among them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from itertools import combinations, permutations
+
+import numpy as np
+
+from ..queries import LEVEL
+from ..variables import Name
+from .search import Candidate, Regressors, Search
+from .terms import Input, Term, columns_of, width_of
+
+# The share of the test's level that goes to finding curves and interactions of the source.
+TESTED_SHARE = 0.1
+# A missed term of a confounder biases the answer and a needless one costs little, so their level
+# is generous.
+_NUISANCE_LEVEL = 0.1
+# The search reads at most this many numbers, which takes about a second.
+_MOST_NUMBERS = 30_000_000
+# Pairs are tried among this many inputs, products of three and curved pairs among fewer.
+_PAIRED, _TRIPLED, _CURVED = 24, 6, 4
+# Wider interactions of categories are seldom filled by the rows.
+_WIDEST = 64
+_OCTAVES = (3, 7, 15, 31)
+
+
+def line(variable: Input) -> Term:
+    return ((variable, "line"),)
+
+
+def _groups(inputs: Sequence[Input], n_rows: int) -> Iterator[tuple[str, list[Term]]]:
+    """Each candidate's kind and terms. `inputs` come most promising first."""
+    smooth = [variable for variable in inputs if not variable.is_categorical]
+
+    def curve(variable: Input, top: int) -> list[Term]:
+        shapes = ["line", "square", *(octave for octave in _OCTAVES if octave <= top)]
+        return [((variable, s),) for s in shapes[: 1 if variable.is_categorical else None]]
+
+    for rank, variable in enumerate(smooth):
+        yield "square", curve(variable, 0)
+        if variable.is_skewed:
+            yield "square", [((variable, "other scale"),)]
+        for top in _OCTAVES[: 4 if rank < _CURVED else 2 if rank < _PAIRED else 1]:
+            if top < min(len(variable.levels) - 1, n_rows / 10):
+                yield "curve", curve(variable, top)
+        if variable.may_be_codes:
+            yield "levels", [((variable, "levels"),)]
+    for variable in inputs:
+        yield "line", [line(variable)]
+    for first, second in combinations(range(len(inputs)), 2):
+        if first == 0 or second < _PAIRED:
+            yield "pair", [line(inputs[first]) + line(inputs[second])]
+    for triple in combinations(inputs[:_TRIPLED], 3):
+        yield "triple", [sum(map(line, triple), ())]
+    for one, other in permutations(inputs[:_CURVED], 2):
+        if not one.is_categorical:
+            finest = 7 if {one, other} == set(inputs[:2]) else 3
+            for top, other_top in [
+                (0, -1),
+                (3, -1),
+                (7, -1),
+                (3, 3),
+                (finest, 3),
+                (finest, finest),
+            ]:
+                others = [line(other)] if other_top < 0 else curve(other, other_top)
+                products = [a + b for a in curve(one, top) for b in others]
+                yield f"surface {top, other_top}", [*curve(one, top), *others, *products]
+
+
+class TermSearch:
+    """Searches for terms of some inputs, for any number of responses on the same rows.
+
+    A term that reads one of the `tested` inputs must pass a strict level, since it spends the
+    evidence for the flow. `inputs` come most promising first, and `budget` is the share of the
+    levels that this search gets. `weight` is the share of the test's level that is left for the
+    terms chosen so far.
+    """
+
+    def __init__(
+        self,
+        inputs: Sequence[Input],
+        tested: Collection[Name],
+        weights: np.ndarray,
+        units: np.ndarray | None,
+        budget: float = 1.0,
+    ) -> None:
+        self._tested, self._budget, self.weight = tested, budget, 1 - TESTED_SHARE
+        groups = {
+            tuple(dict.fromkeys(map(_canonical, terms))): kind
+            for kind, terms in _groups(inputs, len(weights))
+            if all(len(term) == 1 or width_of(term) <= _WIDEST for term in terms)
+        }
+        self._groups = {terms: (kind, self._is_tested(terms)) for terms, kind in groups.items()}
+        terms = list(dict.fromkeys([(), *(term for terms in groups for term in terms)]))
+        ends = np.cumsum([width_of(term) for term in terms]).tolist()
+        self._columns = {t: range(a, b) for t, a, b in zip(terms, [0, *ends], ends, strict=False)}
+        rows = np.flatnonzero(weights)
+        if len(rows) * ends[-1] > _MOST_NUMBERS:
+            chosen = np.random.default_rng(0).choice(rows, _MOST_NUMBERS // ends[-1], replace=False)
+            rows = np.sort(chosen)
+        self._rows = slice(None) if len(rows) == len(weights) else rows
+        self._roots = np.sqrt(weights[rows] / weights[rows].mean())
+        values = columns_of(terms, len(rows), self._rows)
+        values *= self._roots
+        self._regressors = Regressors(values, None if units is None else units[rows])
+
+    def _is_tested(self, terms: Sequence[Term]) -> bool:
+        return any(variable.name in self._tested for term in terms for variable, _ in term)
+
+    def new_terms(
+        self, residuals: np.ndarray, present: Sequence[Term], share: float = 1.0, most: int = 50
+    ) -> list[Term]:
+        """Up to `most` groups of terms that explain `residuals` beyond those `present`."""
+        open_groups = {t: kind for t, kind in self._groups.items() if not set(t) <= set(present)}
+        sizes = Counter(open_groups.values())
+        kinds = Counter(is_tested for _, is_tested in sizes)
+        candidates = [
+            Candidate(
+                terms,
+                tuple(column for term in terms for column in self._columns[term]),
+                (LEVEL * TESTED_SHARE if is_tested else _NUISANCE_LEVEL)
+                * (self._budget * share / kinds[is_tested] / sizes[kind, is_tested]),
+            )
+            for terms, (kind, is_tested) in open_groups.items()
+        ]
+        forced = [column for term in [(), *present] for column in self._columns.get(term, ())]
+        search = Search(self._regressors, (residuals[self._rows] * self._roots)[None], forced)
+        search.forward(candidates, most)
+        if len(search.chosen) > 1:
+            search.backward()
+        added: dict[Term, None] = {}
+        for terms, candidate in zip(open_groups, candidates, strict=True):
+            if candidate in search.chosen:
+                added |= dict.fromkeys(term for term in terms if term not in present)
+                if self._is_tested(terms):
+                    self.weight = min(self.weight, candidate.level / LEVEL)
+        return list(added)
+
+
+def _canonical(term: Term) -> Term:
+    """One spelling for a product, whatever the order of its factors."""
+    return tuple(sorted(term, key=lambda factor: repr(factor[0].name)))
+
+
+def by_promise(
+    inputs: Sequence[Input], outcome: np.ndarray, first: Collection[Name]
+) -> list[Input]:
+    """The inputs that vary: those named `first`, then by how much of the outcome each explains."""
+    centred = outcome - outcome.mean()
+
+    def promise(variable: Input) -> tuple[bool, float]:
+        shapes = ["line"] if variable.is_categorical else ["line", "square"]
+        columns = np.vstack([variable.columns(shape) for shape in shapes])
+        explained = np.square(columns @ centred) / np.maximum(columns.var(axis=1), 1e-12)
+        return variable.name not in first, -float(explained.sum())
+
+    return sorted((variable for variable in inputs if len(variable.levels) > 1), key=promise)

@@ -1,0 +1,179 @@
+"""Fitting a family's linear predictors by maximum likelihood, and growing their terms."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from ..errors import TooLargeError
+from ..limits import require_memory
+from .candidates import TermSearch
+from .families import Family
+from .least_squares import group_sums, independent, least_squares
+from .terms import Expansion, Term, Values, columns_of, width_of
+
+# Newton's method needs a few steps; the rest are for outcomes that the terms separate.
+_MOST_STEPS = 40
+# A step that promises less log-likelihood than this moves nothing by a tenth of its error.
+_CONVERGED = 1e-3
+# Each round adds a few terms to each predictor, since scores describe only a small step.
+_MOST_ROUNDS, _TERMS_A_ROUND = 5, 3
+MOST_COEFFICIENTS = 2_500
+
+
+class Model:
+    """A fitted regression with a list of terms for each of the family's parameters.
+
+    `ridge` is the precision of a weak normal prior on every coefficient but the constants, and
+    `start` holds predictors near the fitted ones.
+    """
+
+    def __init__(
+        self,
+        family: Family,
+        outcome: np.ndarray,
+        weights: np.ndarray,
+        terms: Sequence[Sequence[Term]],
+        start: np.ndarray | None = None,
+        ridge: float = 0.0,
+    ) -> None:
+        self.family, self.outcome, self.weights, self.ridge = family, outcome, weights, ridge
+        self.terms = [list(dict.fromkeys([(), *own])) for own in terms]
+        size = sum(width_of(term) for own in self.terms for term in own)
+        if size > MOST_COEFFICIENTS:
+            raise TooLargeError(
+                f"a regression needs {size:,} coefficients and the limit is "
+                f"{MOST_COEFFICIENTS:,}. Merge rare states, or use fewer variables."
+            )
+        require_memory(2 * size * len(outcome), "a regression", "Use fewer rows or states")
+        self._columns, self._kept, starts = [], [], []
+        for number, own in enumerate(self.terms):
+            columns = columns_of(own, len(outcome), slice(None))
+            weighted = columns * weights
+            gram = weighted @ columns.T
+            kept = independent(gram, tolerance=1e-9)
+            self._kept.append(kept)
+            self._columns.append(columns if len(kept) == len(columns) else columns[kept])
+            guess = np.zeros(len(outcome)) if start is None else start[number]
+            starts.append(least_squares(gram[np.ix_(kept, kept)], (weighted @ guess)[kept]))
+        ends = np.cumsum([len(kept) for kept in self._kept]).tolist()
+        self._parts = list(map(slice, [0, *ends], ends))
+        self._penalty = np.concatenate([ridge * (np.array(kept) > 0) for kept in self._kept])
+        self._maximise(np.concatenate(starts))
+
+    def _evaluate(self, coefficients: np.ndarray) -> tuple[np.ndarray, float]:
+        parts = zip(self._parts, self._columns, strict=True)
+        predictors = np.array([coefficients[part] @ columns for part, columns in parts])
+        with np.errstate(over="ignore", invalid="ignore"):
+            total = self.weights @ self.family.log_likelihood(self.outcome, predictors)
+        return predictors, float(total - self._penalty @ coefficients**2 / 2)
+
+    def _maximise(self, coefficients: np.ndarray) -> None:
+        """Fisher scoring, which is iteratively reweighted least squares, with step halving."""
+        self.coefficients = coefficients
+        self.predictors, self.log_likelihood = self._evaluate(coefficients)
+        for _ in range(_MOST_STEPS):
+            self.scores, self._information = self.family.derivatives(self.outcome, self.predictors)
+            self._hessian = self._weighted_gram()
+            pairs = zip(self._columns, self.scores * self.weights, strict=True)
+            gradient = np.concatenate([columns @ score for columns, score in pairs])
+            gradient -= self._penalty * self.coefficients
+            step = least_squares(self._hessian, gradient)
+            for length in 0.5 ** np.arange(20):
+                predictors, total = self._evaluate(self.coefficients + length * step)
+                if total >= self.log_likelihood:
+                    self.coefficients = self.coefficients + length * step
+                    self.predictors, self.log_likelihood = predictors, total
+                    break
+            if length * step @ gradient < _CONVERGED:
+                break
+        self.scores, _ = self.family.derivatives(self.outcome, self.predictors)
+
+    def _weighted_gram(self) -> np.ndarray:
+        gram = np.diag(self._penalty)
+        for j, k in combinations_with_replacement(range(len(self.terms)), 2):
+            if self._information[j, k].any():
+                weighted = self._columns[j] * (self.weights * self._information[j, k])
+                gram[self._parts[j], self._parts[k]] += weighted @ self._columns[k].T
+                gram[self._parts[k], self._parts[j]] = gram[self._parts[j], self._parts[k]].T
+        return gram + np.diag(1e-12 * gram.diagonal() + 1e-100)
+
+    def with_terms(self, terms: Sequence[Sequence[Term]], family: Family | None = None) -> Model:
+        start = np.zeros((len(terms), len(self.outcome)))
+        start[: len(self.terms)] = self.predictors[: len(terms)]
+        return Model(family or self.family, self.outcome, self.weights, terms, start, self.ridge)
+
+    def grown(self, search: TermSearch, shares: Sequence[float]) -> Model:
+        """The model with the terms that its scores call for. Each parameter has a share of the
+        search's level, or 0 to keep its terms."""
+        model = self
+        for _ in range(_MOST_ROUNDS):
+            added = [
+                search.new_terms(score, own, share, _TERMS_A_ROUND) if share else []
+                for score, own, share in zip(model.scores, model.terms, shares, strict=True)
+            ]
+            if not any(added):
+                break
+            model = model.with_terms([a + b for a, b in zip(model.terms, added, strict=True)])
+        return model
+
+    @property
+    def is_constant(self) -> bool:
+        return len(self.coefficients) == len(self.terms)
+
+    @cached_property
+    def _all_coefficients(self) -> list[np.ndarray]:
+        """Each parameter's coefficients, with zeros for the columns that were redundant."""
+        full = [np.zeros(sum(map(width_of, own))) for own in self.terms]
+        for coefficients, kept, part in zip(full, self._kept, self._parts, strict=True):
+            coefficients[kept] = self.coefficients[part]
+        return full
+
+    def at(self, values: Values) -> Prediction:
+        expansions = [Expansion.of(own, values) for own in self.terms]
+        pairs = zip(expansions, self._all_coefficients, strict=True)
+        return Prediction(
+            [e.index(coefficients) for e, coefficients in pairs], expansions, self._kept
+        )
+
+    def first_predictor(self, values: Values) -> np.ndarray:
+        return Expansion.of(self.terms[0], values).index(self._all_coefficients[0])
+
+    def changes(self, groups: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+        """How the coefficients move, to first order, when each group's weights shift.
+
+        A group's own share of the information is allowed for along the direction in which it
+        moves the fit, which is exact for a single row.
+        """
+        pairs = zip(self._columns, self.scores * shifts, strict=True)
+        gradients = np.vstack([group_sums(columns * score, groups) for columns, score in pairs])
+        steps = least_squares(self._hessian, gradients)
+        pairs = zip(self._columns, (steps[part] for part in self._parts), strict=True)
+        moves = np.array([np.einsum("pn,pn->n", columns, own[:, groups]) for columns, own in pairs])
+        lost = np.bincount(
+            groups, shifts * np.einsum("jn,jkn,kn->n", moves, self._information, moves)
+        )
+        leverage = lost / np.maximum(np.einsum("pg,pg->g", steps, gradients), 1e-300)
+        return steps / np.maximum(1 + leverage, 0.5)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A model's predictors at pairs of points and particles."""
+
+    predictors: list[np.ndarray]
+    expansions: list[Expansion]
+    kept: list[list[int]]
+
+    def stacked(self) -> np.ndarray:
+        return np.array(np.broadcast_arrays(*self.predictors), np.float32)
+
+    def gradient(self, slopes: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
+        """For each point, the gradient in the coefficients of a weighted sum over the particles,
+        from the summand's `slopes` in the predictors."""
+        parts = zip(self.expansions, slopes, self.kept, strict=True)
+        return np.hstack([e.sums(weights * slope)[:, kept] for e, slope, kept in parts])

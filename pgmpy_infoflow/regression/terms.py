@@ -1,0 +1,178 @@
+"""The terms of a regression: products of simple functions of its inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from ..variables import Name
+
+# Each variable as floats, of shape (points, 1), (1, particles) or (points, particles).
+Values: TypeAlias = Mapping[Name, np.ndarray]
+
+# Numbers with this few values are taken as categories from the start, since that costs little.
+FEW_LEVELS = 5
+# Indicator columns for more levels than this would take minutes.
+MOST_LEVELS = 1_000
+# Past this skewness or kurtosis a few rows would decide a slope, so normal scores are used.
+_SKEWED, _HEAVY_TAILED = 2.0, 9.0
+# Waves are spread over this many standard deviations, so that they still bend in the tails.
+_WAVE_SPREAD = 1.25
+
+
+def normal_scores(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """The normal quantile at the middle of each value's rank."""
+    ranks = np.unique(values, return_inverse=True)[1]
+    mass = np.bincount(ranks, weights)
+    return ndtri((mass.cumsum() - mass / 2) / mass.sum())[ranks]
+
+
+def standardised(values: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """The values with mean 0 and variance 1, their centre and their scale."""
+    offsets = values - values[0]
+    size = np.abs(offsets).max() or 1.0
+    scale = float((offsets / size).std() * size) or 1.0
+    return (offsets - offsets.mean()) / scale, float(values[0] + offsets.mean()), scale
+
+
+def skewness_and_kurtosis(values: np.ndarray) -> tuple[float, float]:
+    standard = standardised(values)[0]
+    squares = standard**2
+    return float(squares @ standard) / len(values), float(squares @ squares) / len(values) - 3
+
+
+class Input:
+    """A variable that a regression reads, as labels or as amounts."""
+
+    def __init__(self, name: Name, values: np.ndarray, is_label: bool = False) -> None:
+        self.name, self.values = name, values
+        self.levels = np.unique(values)
+        self.is_categorical = is_label or len(self.levels) <= FEW_LEVELS
+        self.has_outliers = self.is_skewed = False
+        if not self.is_categorical:
+            _, self._centre, self._scale = standardised(values)
+            skewness, kurtosis = skewness_and_kurtosis(values)
+            self.has_outliers = abs(skewness) > _SKEWED or kurtosis > _HEAVY_TAILED
+            self.is_skewed = self.has_outliers or abs(skewness) > _SKEWED / 4
+        self._columns: dict[str | int, np.ndarray] = {}
+
+    @property
+    def may_be_codes(self) -> bool:
+        """Whether the values are repeated whole numbers, as the numbers of sites are."""
+        few = len(self.levels) <= min(MOST_LEVELS, len(self.values) / 3)
+        return few and not self.is_categorical and not (self.levels % 1).any()
+
+    def width(self, shape: str | int) -> int:
+        if shape == "levels" or self.is_categorical:
+            return len(self.levels) - 1
+        return 1 if isinstance(shape, str) else shape + 1 - (shape + 1) // 2 + (shape == 3)
+
+    @cached_property
+    def _scores(self) -> tuple[np.ndarray, np.ndarray]:
+        """Enough of the levels to interpolate their normal scores, and those scores."""
+        scores = np.unique(normal_scores(self.values))
+        kept = np.unique(np.searchsorted(scores, np.linspace(scores[0], scores[-1], 200)))
+        return self.levels[kept], scores[kept]
+
+    def scaled(self, values: np.ndarray, ranked: bool) -> np.ndarray:
+        return np.interp(values, *self._scores) if ranked else (values - self._centre) / self._scale
+
+    def basis(self, shape: str | int, values: np.ndarray) -> np.ndarray:
+        """Functions of the values along a new last axis.
+
+        `shape` is "line", "other scale", "square", "levels", or the highest of an octave of
+        cosines: 3, 7, 15 or 31.
+        """
+        if shape == "levels" or self.is_categorical:
+            codes = np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, values)
+            return (codes[..., None] == np.arange(1, len(self.levels))).astype(float)
+        line = self.scaled(values, self.has_outliers != (shape == "other scale"))[..., None]
+        if isinstance(shape, str):
+            return (line**2 - 1) / 2 if shape == "square" else line
+        frequencies = np.arange(shape + 1 - self.width(shape), shape + 1, dtype=np.float32)
+        return np.cos((np.pi * ndtr(line / _WAVE_SPREAD)).astype(np.float32) * frequencies)
+
+    def columns(self, shape: str | int) -> np.ndarray:
+        """The basis at the rows, of shape (columns, rows)."""
+        if shape not in self._columns:
+            self._columns[shape] = np.ascontiguousarray(self.basis(shape, self.values).T)
+        return self._columns[shape]
+
+
+# A product of functions of different inputs. The empty product is the constant.
+Term: TypeAlias = tuple[tuple[Input, str | int], ...]
+
+
+def width_of(term: Term) -> int:
+    return int(np.prod([variable.width(shape) for variable, shape in term]))
+
+
+def columns_of(terms: Iterable[Term], n_rows: int, rows: slice | np.ndarray) -> np.ndarray:
+    """The terms at `n_rows` of the rows, of shape (columns, rows)."""
+    terms = list(terms)
+    columns, start = np.empty((sum(map(width_of, terms)), n_rows)), 0
+    for term in terms:
+        product = np.ones((1, n_rows))
+        for variable, shape in term:
+            product = (product[:, None] * variable.columns(shape)[:, rows]).reshape(-1, n_rows)
+        columns[start : (start := start + len(product))] = product
+    return columns
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """Terms at every pair of a point and a particle, without a table of that size for each.
+
+    A column is `outer[point] * inner[particle]`, times one of `mixed` if it reads a variable that
+    varies with both.
+    """
+
+    outer: np.ndarray
+    inner: np.ndarray
+    mixed: Sequence[tuple[slice, np.ndarray]]
+
+    @classmethod
+    def of(cls, terms: Sequence[Term], values: Values) -> Expansion:
+        shapes = [values[variable.name].shape for term in terms for variable, _ in term]
+        n_points, n_particles = np.broadcast_shapes((1, 1), *shapes)
+        total = sum(map(width_of, terms))
+        outer, inner, mixed = np.ones((n_points, total)), np.ones((n_particles, total)), []
+        bases = {f: f[0].basis(f[1], values[f[0].name]) for term in terms for f in term}
+        start = 0
+        for term in terms:
+            widths = [variable.width(shape) for variable, shape in term]
+            own, both = slice(start, start := start + width_of(term)), None
+            for factor, picks in zip(term, np.indices(widths), strict=True):
+                basis = bases[factor] if len(term) == 1 else bases[factor][..., picks.ravel()]
+                if basis.shape[1] == 1:
+                    outer[:, own] *= basis[:, 0]
+                elif basis.shape[0] == 1:
+                    inner[:, own] *= basis[0]
+                else:
+                    both = basis if both is None else both * basis
+            if both is not None:
+                mixed.append((own, both * inner[:, own]))
+                inner[:, own] = 0
+        return cls(outer, inner, mixed)
+
+    def index(self, coefficients: np.ndarray) -> np.ndarray:
+        """The sum of the terms at each pair."""
+        weighted = self.outer * coefficients
+        index = weighted @ self.inner.T
+        for own, both in self.mixed:
+            index += np.einsum("nmp,np->nm", both, weighted[:, own])
+        return index
+
+    def sums(self, weights: np.ndarray) -> np.ndarray:
+        """For each point, the weighted sum of each column over the particles."""
+        if len(self.inner) == 1:
+            weights = weights.sum(axis=1, keepdims=True)
+        sums = weights @ self.inner
+        for own, both in self.mixed:
+            sums[:, own] = np.einsum("nmp,nm->np", both, weights)
+        return sums * self.outer
