@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
-from .granger.autoregression import Lagged
+from .timeline import Timeline
 
-if TYPE_CHECKING:
-    from .timeline import Timeline
-
-_SWEEPS = 500
+# Holes are shortened beyond this many steps for each row, to bound the periodogram's grid.
+_LONGEST_SPAN = 8
 
 
 def aligned_steps(timeline: Timeline) -> tuple[np.ndarray, pd.Index]:
@@ -30,23 +26,14 @@ def aligned_steps(timeline: Timeline) -> tuple[np.ndarray, pd.Index]:
     return numbers, pd.Index(labels, name=stamps.name or "time")
 
 
-def without_time_course(series: Lagged) -> Lagged:
-    """The series less their trials' offsets and the time course that the trials share."""
-    trials, steps = series.timeline.trial_numbers(), aligned_steps(series.timeline)[0]
-    cleaned = np.full(series.values.shape, np.nan)
-    for number, seen in enumerate(~series.missing):
-        # A step that only one trial reaches cannot be told from the time course.
-        seen = seen & (np.bincount(steps, seen)[steps] > 1)
-        if not seen.any():
-            continue
-        values, groups = series.values[number, seen], (trials[seen], steps[seen])
-        sizes = [np.maximum(np.bincount(codes), 1) for codes in groups]
-        # Unequal trials make the two sets of means depend on each other.
-        for _ in range(_SWEEPS):
-            for codes, size in zip(groups, sizes, strict=True):
-                means = np.bincount(codes, values) / size
-                values -= means[codes]
-            if np.abs(means).max() <= 1e-9 * values.std() + 1e-15:
-                break
-        cleaned[number, seen] = values * (values.std() > 1e-13)
-    return Lagged(cleaned, series.timeline, series.names)
+def elapsed_steps(timeline: Timeline) -> np.ndarray:
+    """For each row, the steps since its recording began, counting those that holes hide."""
+    if len(timeline.trial_starts) > 1:
+        return aligned_steps(timeline)[0]
+    joined, times = timeline.history[1:] > 0, timeline.times
+    if times is None or joined.all() or not joined.any():
+        return np.arange(timeline.n_rows)
+    gaps = np.diff(times.to_numpy(float) if times.dtype.kind in "iuf" else times.asi8)
+    steps = np.where(joined, 1, np.maximum(gaps / gaps[joined].mean(), 1))
+    steps = np.maximum(steps * min(_LONGEST_SPAN * timeline.n_rows / steps.sum(), 1), 1)
+    return np.r_[0, steps.round().astype(int).cumsum()]

@@ -2,99 +2,86 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .sample import Column, Sample
-from .timeline import Spacing, lagged
-from ..estimators.counting.pairs import all_transfers
-from ..uncertainty.resampling import block_starts
-from ..variables import Group, Name
+from ..graphs.lagged import Node
+from ..variables import Name, as_group
+from .blocks import ENOUGH_TRIALS
 from .clock import build_timeline
-from .data import Selection
+from .design import Design
 from .frame import TypedFrame, Typing
-
-_GLANCE = 5_000
+from .sample import Column, Dependence, Sample
+from .timeline import Rows, Spacing, lagged
 
 
 class LaggedRows:
+    """A table in order of trial and time. `time` and `trial` each name any number of columns."""
+
     def __init__(
         self,
         data: pd.DataFrame,
         typing: Typing,
-        time: Name | None,
-        trial: Name | None,
+        time: Name | Sequence[Name] | None,
+        trial: Name | Sequence[Name] | None,
         spacing: Spacing | None = None,
     ) -> None:
-        times = None if time is None else data[time]
-        if time is None and isinstance(
-            data.index, (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
-        ):
-            times = data.index.to_series(name=data.index.name or "time")
-        self.timeline = build_timeline(
-            len(data), times, None if trial is None else data[trial], spacing
+        times, trials = (
+            data[list(names)] if (names := as_group(role, data.columns)) else None
+            for role in (time, trial)
         )
+        dated = (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
+        if times is None and isinstance(data.index, dated):
+            times = data.index.to_frame(name=data.index.name or "time")
+        self.timeline = build_timeline(len(data), times, trials, spacing)
+        self.typing = typing
         self.frame = TypedFrame(data, typing, order=self.timeline.order)
-        self._is_linear = typing.estimator in ("gaussian", "copula")
 
-    def usable(self, nodes: Any, depth: int) -> np.ndarray | slice:
-        reaches: dict[Name, int] = {}
-        for name, step in nodes:
-            reaches[name] = max(reaches.get(name, 0), -step)
-        missing = [(self.frame.column(name).missing, reach) for name, reach in reaches.items()]
-        return self.timeline.usable(depth, missing)
+    def usable(self, nodes: Sequence[Node]) -> Rows:
+        """The rows at which all the nodes have values."""
+        missing = [(self.frame.column(name).missing, -step) for name, step in nodes]
+        return self.timeline.usable(max(-step for _, step in nodes), missing)
 
-    def select(self, nodes: Any, depth: int) -> Selection:
-        series = {name: self.frame.column(name) for name, _ in nodes}
-        rows = self.usable(nodes, depth)
-        scaled = {name: _with_scale(column) for name, column in series.items()}
-        sample = Sample(
-            {(name, step): scaled[name].take(lagged(rows, -step)) for name, step in nodes}
-        )
-        trial_starts = self.timeline.trial_starts
-        if not isinstance(rows, slice):
-            trial_starts = np.unique(np.searchsorted(rows, trial_starts))
-        memory = max(map(_memory, series.values()))
-        blocks = block_starts(sample.n_rows, trial_starts[trial_starts < sample.n_rows], memory)
-        lengths = np.diff(self.timeline.starts, append=self.timeline.n_rows)
-        n_holes = len(lengths) - len(self.timeline.trial_starts)
-        return Selection(
-            replace(sample, blocks=blocks),
+    def select(
+        self, nodes: Sequence[Node], replaced: Mapping[Name, Column] | None = None
+    ) -> Design:
+        """The complete rows of some nodes, with `replaced` standing in for some of their series.
+
+        Trials are the units of resampling if there are enough; otherwise see `blocks`.
+        """
+        timeline, rows = self.timeline, self.usable(nodes)
+        series = {
+            name: _with_scale((replaced or {}).get(name) or self.frame.column(name))
+            for name in dict(nodes)
+        }
+        columns: dict[Name, Column] = {
+            (name, step): series[name].take(lagged(rows, -step)) for name, step in nodes
+        }
+        dependence = Dependence()
+        if len(timeline.trial_starts) >= ENOUGH_TRIALS:
+            trials = timeline.trial_numbers()[rows]
+            if (count := np.count_nonzero(np.bincount(trials))) >= ENOUGH_TRIALS:
+                dependence = Dependence(f"{count:,} trials", trials)
+        sample = Sample(columns, dependence=dependence)
+        lengths = np.diff(timeline.starts, append=timeline.n_rows)
+        n_holes = len(lengths) - len(timeline.trial_starts)
+        depth = max(-step for _, step in nodes)
+        return Design(
+            sample,
             int(np.maximum(lengths - depth, 0).sum()) - sample.n_rows,
             {name: column.treatment for name, column in series.items()},
             lambda: self._index()[rows],
-            (f"The time column has {n_holes:,} holes, which no lag crosses.",) if n_holes else (),
-            lambda: self._places(rows),
+            notes=(f"The time column has {n_holes:,} holes, which no lag crosses.",)
+            * (n_holes > 0),
+            is_series=True,
         )
-
-    def _places(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        trials = self.timeline.trial_numbers()[rows]
-        return trials, np.arange(self.timeline.n_rows)[rows] - self.timeline.trial_starts[trials]
 
     def _index(self) -> pd.Index:
         order = self.timeline.order
         return self.frame.data.index if order is None else self.frame.data.index[order]
-
-    def all_transfers(self, names: Group, lags: int) -> np.ndarray | None:
-        columns = [self.frame.column(name) for name in names]
-        if self._is_linear or any(not c.is_discrete or c.missing is not None for c in columns):
-            return None
-        rows = self.timeline.usable(lags)
-        return all_transfers(columns, [lagged(rows, lag) for lag in range(lags + 1)])
-
-
-def _memory(column: Column) -> float:
-    """About how many steps one independent value is worth, judged from the start of the series."""
-    values = column.values[:_GLANCE].astype(float)
-    if column.missing is not None:
-        values = values[~column.missing[:_GLANCE]]
-    if len(values) < 2 or values.min() == values.max():
-        return 1.0
-    changes, values = np.diff(values), values - values.mean()
-    return 4 * float(values @ values / (changes @ changes)) - 1
 
 
 def _with_scale(column: Column) -> Column:

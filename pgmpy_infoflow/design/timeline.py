@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 Spacing = tuple[str, float]
+Rows = np.ndarray | slice
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,17 @@ class Timeline:
 
     def trial_numbers(self) -> np.ndarray:
         """For each row, the position of its trial in `trials`."""
-        lengths = np.diff(self.trial_starts, append=self.n_rows)
-        return np.repeat(np.arange(len(lengths)), lengths)
+        return np.repeat(np.arange(len(self.trial_starts)), self.trial_lengths)
+
+    @property
+    def trial_lengths(self) -> np.ndarray:
+        return np.diff(self.trial_starts, append=self.n_rows)
+
+    @cached_property
+    def history(self) -> np.ndarray:
+        """For each row, how many unbroken steps lie before it."""
+        lengths = np.diff(self.starts, append=self.n_rows)
+        return np.arange(self.n_rows) - np.repeat(self.starts, lengths)
 
     def steps(self) -> pd.Index:
         """For each row, its time stamp, or else its position in its trial."""
@@ -49,25 +60,31 @@ class Timeline:
         first = self.trial_starts[self.trial_numbers()]
         return pd.Index(np.arange(self.n_rows) - first, name="time")
 
-    def usable(
-        self, depth: int, missing: Iterable[tuple[np.ndarray | None, int]] = ()
-    ) -> np.ndarray | slice:
+    def usable(self, depth: int, missing: Iterable[tuple[np.ndarray | None, int]] = ()) -> Rows:
         """The rows that have `depth` steps before them in their run.
 
-        `missing` pairs a column's missing-value mask with how far back that column is read; a row
-        is left out if any value in that stretch is missing. Pass the result to `lagged`.
+        `missing` pairs a column's missing-value mask with a lag at which that column is read.
+        Pass the result to `lagged` or `lag_matrix`.
         """
-        masks = [(mask, reach) for mask, reach in missing if mask is not None]
+        masks = [(mask, lag) for mask, lag in missing if mask is not None and lag < self.n_rows]
         if len(self.starts) == 1 and not masks:
             return slice(depth, max(self.n_rows, depth))
-        lengths = np.diff(self.starts, append=self.n_rows)
-        keep = np.arange(self.n_rows) - np.repeat(self.starts, lengths) >= depth
-        for mask, reach in masks:
-            for lag in range(min(reach + 1, self.n_rows)):
-                keep[lag:] &= ~mask[: self.n_rows - lag]
+        keep = self.history >= depth
+        for mask, lag in masks:
+            keep[lag:] &= ~mask[: self.n_rows - lag]
         return np.flatnonzero(keep)
 
+    def affordable_depth(self, share: float) -> int:
+        """The longest lag that keeps this share of the rows which one lag keeps."""
+        history = self.history[self.history > 0]
+        return int(np.quantile(history, 1 - share, method="lower")) if len(history) else 1
 
-def lagged(rows: np.ndarray | slice, lag: int) -> np.ndarray | slice:
+
+def lagged(rows: Rows, lag: int) -> Rows:
     """The rows that lie `lag` steps before `rows`."""
     return slice(rows.start - lag, rows.stop - lag) if isinstance(rows, slice) else rows - lag
+
+
+def lag_matrix(values: np.ndarray, rows: Rows, lags: Iterable[int]) -> np.ndarray:
+    """`values` of shape (series, steps) as (lags, series, rows)."""
+    return np.array([values[:, lagged(rows, lag)] for lag in lags])

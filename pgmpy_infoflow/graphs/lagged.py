@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from itertools import combinations
-from typing import Any
+from typing import cast
 
 from ..errors import InfoFlowError
-from ..variables import Group, Name, is_timed, label
+from ..variables import Group, Name, is_timed, label, without
 from .causal_graph import CausalGraph, Edge, reachable
+
+# A series and a step, which is 0 for the present and negative for a lag.
+Node = tuple[Name, int]
+
+
+def as_nodes(names: Iterable[Name]) -> tuple[Node, ...]:
+    """Names that are known to be nodes in time, typed as such."""
+    return cast(tuple[Node, ...], tuple(names))
+
+
+def series_in(nodes: Iterable[Name]) -> Group:
+    return without((name for name, _ in as_nodes(nodes)), ())
 
 
 def full_template(names: Group, lags: int) -> CausalGraph:
@@ -27,29 +40,25 @@ def as_template(graph: CausalGraph) -> CausalGraph:
                 f"the nodes of a series' graph need a lag, as in ({node!r}, -1) -> ('Y', 0), "
                 f"typed as {label(node)}[-1] -> Y"
             )
-    edges: Any = graph.edges
-    for cause, effect in edges:
+    for cause, effect in map(as_nodes, graph.edges):
         if cause[1] > effect[1]:
             raise InfoFlowError(f"the edge {label(cause)} -> {label(effect)} runs backward in time")
-    nodes: Any = graph.nodes
-    latents: Any = graph.latents
     return CausalGraph(
         map(_ending_now, graph.edges),
-        nodes=[(name, 0) for name, _ in nodes],
+        nodes=[(name, 0) for name in series_in(graph.nodes)],
         bidirected=map(_ending_now, graph.bidirected),
-        latents=[(name, 0) for name, _ in latents],
+        latents=[(name, 0) for name in series_in(graph.latents)],
     )
 
 
 def series_of(template: CausalGraph) -> Group:
     """The measured series of a template."""
-    nodes: Any = template.nodes
+    nodes = as_nodes(template.nodes)
     return tuple(node[0] for node in nodes if node[1] == 0 and node not in template.latents)
 
 
 def longest_lag(template: CausalGraph) -> int:
-    nodes: Any = template.nodes
-    return max(-step for _, step in nodes)
+    return max(-step for _, step in as_nodes(template.nodes))
 
 
 def unrolled(template: CausalGraph, depth: int) -> CausalGraph:
@@ -57,13 +66,12 @@ def unrolled(template: CausalGraph, depth: int) -> CausalGraph:
 
     Earlier steps are hidden, so two nodes are confounded if the earlier past can reach both.
     """
-    template_nodes: Any = template.nodes
-    present = [node for node in template_nodes if node[1] == 0]
+    present = [node for node in as_nodes(template.nodes) if node[1] == 0]
     steps = range(-depth, 1)
     nodes = [_moved(node, step) for step in steps for node in present]
     inside = set(nodes)
 
-    def repeated(pairs: tuple[Edge, ...]) -> list[Any]:
+    def repeated(pairs: tuple[Edge, ...]) -> list[tuple[Node, Node]]:
         return [(_moved(a, step), _moved(b, step)) for step in steps for a, b in pairs]
 
     edges, shared = repeated(template.edges), repeated(template.bidirected)
@@ -89,10 +97,11 @@ def unrolled(template: CausalGraph, depth: int) -> CausalGraph:
     )
 
 
-def _moved(node: Any, steps: int) -> tuple[Name, int]:
-    return node[0], int(node[1]) + steps
+def _moved(node: Name, steps: int) -> Node:
+    name, step = cast(Node, node)
+    return name, int(step) + steps
 
 
-def _ending_now(pair: Any) -> Edge:
-    latest = max(pair[0][1], pair[1][1])
+def _ending_now(pair: Edge) -> Edge:
+    latest = max(step for _, step in as_nodes(pair))
     return _moved(pair[0], -latest), _moved(pair[1], -latest)

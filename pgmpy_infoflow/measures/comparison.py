@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
-from ..queries import MAX_UNSUPPORTED, Options, Seed
+from ..graphs.lagged import as_nodes
+from ..queries import MAX_UNSUPPORTED, Estimate, Options, Seed
 from ..systems.base import System, TimedSystem
 from ..systems.conversion import as_system, as_timed_system
 from ..tasks import run_all
-from ..variables import Names, as_group, is_timed, labels
+from ..variables import Group, Name, Names, as_group, is_timed, labels
 from .flow import information_flow
 from .information import mutual_information
 from .rows import Row, shared_seed, table_of
@@ -26,7 +27,7 @@ _WITHOUT_TIME = ("information_flow", "mutual_information")
 
 
 def compare(
-    system: Any,
+    system: object,
     source: Names,
     target: Names,
     *,
@@ -45,10 +46,26 @@ def compare(
 
     Parameters
     ----------
+    system, source, target, n_resamples, rng, max_unsupported, n_jobs
+        As in `information_flow`.
     given
         Variables that the flow imposes and the other measures are given.
     message
         For trials: a column, constant in each trial, whose information is compared too.
+
+    Examples
+    --------
+    >>> import numpy as np, pgmpy_infoflow as pif
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    >>> series = pif.TimeSeries.from_arrays({"x": x, "y": np.roll(x, 1) + noise})
+    >>> table = pif.compare(series, "x", "y")
+    >>> table.loc[table["source"] == "x", "bits"].round(1).tolist()[:3]
+    [0.5, 0.5, 0.5]
+
+    References
+    ----------
+    Lizier and Prokopenko (2010), Differentiating information transfer and causal effect, European
+    Physical Journal B 73.
     """
     system = as_system(system)
     source, target, given = map(system.listed, (source, target, given))
@@ -70,7 +87,7 @@ def compare(
     if message is not None:
         from .message import message_rows
 
-        series: Any = as_timed_system(system, "information about a message")
+        series = as_timed_system(system, "information about a message")
         about = message_rows(series, message, source, target, options)
         table = pd.concat([table, about[table.columns]], ignore_index=True)
         summary += " " + about.attrs["summary"]
@@ -78,36 +95,36 @@ def compare(
     return table
 
 
-def _cell(names: Names) -> Any:
+def _cell(names: Names) -> Name:
     group = as_group(names)
     return group[0] if len(group) == 1 else labels(group)
 
 
-def _reversed(system: System, source: Any, target: Any) -> tuple[Names, Names]:
+def _reversed(system: System, source: Names, target: Names) -> tuple[Names, Names]:
     """The other direction. Nodes in time swap their series and keep their steps."""
-    sources: Any = as_group(source)
-    targets: Any = as_group(target)
+    sources, targets = as_group(source), as_group(target)
     if not isinstance(system, TimedSystem):
         return target, source
 
-    def swapped(nodes: Any, others: Any) -> list[Any]:
-        series = dict.fromkeys(other[0] if is_timed(other) else other for other in others)
-        return [(name, node[1]) if is_timed(node) else name for node in nodes for name in series]
+    def swapped(nodes: Group, others: Group) -> list[Name]:
+        series = dict.fromkeys(as_nodes([n])[0][0] if is_timed(n) else n for n in others)
+        steps = [as_nodes([node])[0][1] if is_timed(node) else None for node in nodes]
+        return [name if step is None else (name, step) for step in steps for name in series]
 
     return swapped(sources, targets), swapped(targets, sources)
 
 
-def _answer(system: Any, given: Names, options: Options, question: Question) -> Row:
-    measure, source, target = question
-    common: Any = {"n_resamples": options.n_resamples, "rng": options.rng}
-    if measure == "information_flow":
-        common |= {"do": given, "max_unsupported": options.max_unsupported}
-        return Row.of(partial(information_flow, system, source, target, **common))
+def _answer(system: System, given: Names, options: Options, question: Question) -> Row:
     from .granger import granger
 
-    function: Any = {
-        "transfer_entropy": transfer_entropy,
-        "granger": granger,
-        "mutual_information": mutual_information,
-    }[measure]
-    return Row.of(partial(function, system, source, target, given=given, **common))
+    measure, source, target = question
+    functions: dict[str, Callable[..., Estimate]] = {
+        "information_flow": partial(
+            information_flow, do=given, max_unsupported=options.max_unsupported
+        ),
+        "transfer_entropy": partial(transfer_entropy, given=given),
+        "granger": partial(granger, given=given),
+        "mutual_information": partial(mutual_information, given=given),
+    }
+    ask = partial(functions[measure], n_resamples=options.n_resamples, rng=options.rng)
+    return Row.of(partial(ask, system, source, target))

@@ -26,7 +26,28 @@ def sweep_lags(
     lags: Iterable[int] = range(1, 6),
     **options: Any,
 ) -> pd.DataFrame:
-    """`compare` at each number of lags, in one table with a leading `lags` column."""
+    """`compare` at each number of lags, in one table with a leading `lags` column.
+
+    Parameters
+    ----------
+    series, source, target, **options
+        As in `compare`. The series keep their time effects.
+    lags
+        The numbers of lags to try, each for the source and the target alike.
+
+    Examples
+    --------
+    >>> import numpy as np, pgmpy_infoflow as pif
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    >>> series = pif.TimeSeries.from_arrays({"x": x, "y": np.roll(x, 2) + noise})
+    >>> table = pif.sweep_lags(series, "x", "y", lags=[1, 2])
+    >>> table.groupby("lags")["bits"].first().round(1).tolist()
+    [0.0, 0.5]
+
+    References
+    ----------
+    Wibral et al. (2013), Measuring information-transfer delays, PLoS ONE 8, e55809.
+    """
     if not isinstance(series, TimeSeries):
         raise InfoFlowError("a sweep over lags needs a TimeSeries")
     # A graph sets a least number of lags, so several requests can be the same system.
@@ -46,7 +67,27 @@ def sweep_bins(
     bins: Iterable[int] = range(2, 9),
     **options: Any,
 ) -> pd.DataFrame:
-    """The flow at each number of quantile bins. The options are those of `information_flow`."""
+    """The flow at each number of quantile bins.
+
+    Parameters
+    ----------
+    system, source, target, **options
+        As in `information_flow`.
+    bins
+        The numbers of bins into which every continuous column is cut.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, pgmpy_infoflow as pif
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 5000))
+    >>> rows = pif.Observations(pd.DataFrame({"x": x, "y": x + noise}), [("x", "y")])
+    >>> pif.sweep_bins(rows, "x", "y", bins=[2, 6])["bits"].round(1).tolist()
+    [0.2, 0.4]
+
+    References
+    ----------
+    Cover and Thomas (2006), Elements of Information Theory, section 8.3, on quantised variables.
+    """
     if not isinstance(system, (Observations, TimeSeries)):
         raise InfoFlowError("a sweep over bins needs Observations or a TimeSeries")
     query = system.query(source, target, options.get("do", ()), causal=True)

@@ -1,23 +1,35 @@
-"""Time series, as a table of lagged columns with an unrolled graph."""
+"""Time series, as a table of lagged columns."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from ..design.blocks import with_blocks
+from ..design.columns import Bins
+from ..design.design import Design
+from ..design.frame import Typing, require_table
+from ..design.lag_order import select_order
+from ..design.lagged_rows import LaggedRows
+from ..design.plan import Plan
 from ..design.sample import Column
-from ..design.timeline import Timeline
+from ..design.series_design import SeriesDesigner
+from ..design.series_plan import SeriesQuery
+from ..design.time_effects import TimeEffectsOption, checked_time_effects
+from ..design.timeline import Timeline, lagged
 from ..errors import InfoFlowError, TooLargeError
+from ..estimators.counting.pairs import all_transfers
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.conversion import as_causal_graph
 from ..graphs.identification import require_measured
-from ..graphs.lagged import as_template, full_template, longest_lag, series_of, unrolled
-from ..queries import Options
+from ..graphs.lagged import as_nodes, as_template, full_template, longest_lag, series_of, unrolled
+from ..queries import Options, Query
 from ..variables import (
     Group,
     Name,
@@ -30,16 +42,22 @@ from ..variables import (
     without,
 )
 from .base import MAX_LAGS, TimedSystem
-from ..design.columns import Bins
-from .data import DataSystem, Selection
-from ..design.frame import Typing, require_table
-from ..design.lagged_rows import LaggedRows
+from .data import DataSystem
+
+if TYPE_CHECKING:
+    from statsmodels.tsa.vector_ar.var_model import VARResultsWrapper
+
+    from .partitions import PartitionedSeries
 
 _MAX_UNROLLED_EDGES = 2_000_000
 
 
 class TimeSeries(DataSystem, TimedSystem):
-    """Series measured at evenly spaced steps, in one run or in many trials.
+    """Series measured step by step, in one run or in many trials.
+
+    By default each flow or transfer entropy chooses its lags from the data and holds trends,
+    cycles and level shifts fixed; `Result.adjusted_for` says what was chosen. A number for `lags`
+    with `time_effects=None` gives the textbook analysis.
 
     Parameters
     ----------
@@ -49,25 +67,52 @@ class TimeSeries(DataSystem, TimedSystem):
         Lagged edges such as `(("X", -1), ("Y", 0))`. If None, any past may cause any present, and
         series at one step may share hidden causes.
     lags
-        How many steps back a cause may lie, or "aic" or "bic" to choose by a linear model. It is
-        at least the graph's longest lag.
+        "auto" to choose the lags of each series one by one, a number of lags for all, or "aic" or
+        "bic" for the order of a vector autoregression. It is at least the graph's longest lag.
+    time_effects
+        "auto" to search for effects of time, None for none, or a list of periods in steps and the
+        words "trend", "shifts", "day", "week", "year", "levels" and "response".
     time, trial
-        The columns that order the rows and split them into trials. An index of dates serves as the
-        time. A lag never crosses a trial's boundary, a hole in time or a missing value.
+        The column, or list of columns, that orders the rows and that splits them into trials. An
+        index of dates serves as the time. No lag crosses a trial's boundary or a hole in time.
     series
         The columns to use, if not all the others.
+    estimator, bins, types
+        As in `Observations`.
 
-    `estimator`, `bins` and `types` are those of `Observations`.
+    Attributes
+    ----------
+    lags : int
+        The lags that a bare name stands for where none are chosen, as in mutual information.
+    chooses_lags : bool
+        Whether flows and transfer entropies choose their own.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, pgmpy_infoflow as pif
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    >>> day = 2 * np.sin(2 * np.pi * np.arange(1000) / 24)
+    >>> data = pd.DataFrame({"x": x + day, "y": np.roll(x, 7) + noise + day})
+    >>> flow = pif.information_flow(pif.TimeSeries(data), "x", "y")
+    >>> flow.source, round(flow.bits, 1)
+    ((('x', -7),), 0.5)
+    >>> "a cycle of 24 steps" in flow.adjusted_for
+    True
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, Advances in Complex Systems 11.
     """
 
     def __init__(
         self,
-        data: Any,
-        graph: Any = None,
+        data: pd.DataFrame,
+        graph: object = None,
         *,
-        lags: int | str = 1,
-        time: Name | None = None,
-        trial: Name | None = None,
+        lags: int | str = "auto",
+        time_effects: TimeEffectsOption = "auto",
+        time: Name | Sequence[Name] | None = None,
+        trial: Name | Sequence[Name] | None = None,
         series: Names = None,
         estimator: str = "auto",
         bins: Bins | Mapping[Name, Bins] | None = None,
@@ -75,33 +120,54 @@ class TimeSeries(DataSystem, TimedSystem):
     ) -> None:
         require_table(data)
         self.data, self.estimator, self.time, self.trial = data, estimator, time, trial
+        self.time_effects = checked_time_effects(time_effects)
         self.typing = Typing(estimator, bins, dict(types or {}))
         self.typing.check(data.columns)
         self._template = None if graph is None else as_template(as_causal_graph(graph))
-        roles = [name for name in (time, trial) if name is not None]
+        roles = as_group(time, data.columns) + as_group(trial, data.columns)
         self._series = as_group(series) or without(data.columns, roles)
         if self._template is not None:
             self._series = series_of(self._template)
         require_known([*roles, *self._series], data.columns, "a column of the data")
-        self._rows: Any
+        self._rows: LaggedRows | PartitionedSeries
         if isinstance(data, pd.DataFrame):
             self._rows = LaggedRows(data, self.typing, time, trial)
         else:
-            from .partitions import PartitionedSeries
+            from . import partitions
 
-            self._rows = PartitionedSeries(data, self.typing, time, trial)
-        self.lags = max(
-            self._chosen_lags(lags), longest_lag(self._template) if self._template else 1
-        )
+            self._rows = partitions.PartitionedSeries(data, self.typing, time, trial)
+        self.lags = max(self._order(lags), longest_lag(self._template) if self._template else 1)
+        self.chooses_lags = lags == "auto" and graph is None
+        self._designer = None
+        if isinstance(self._rows, LaggedRows) and (self.chooses_lags or self.time_effects):
+            order = None if self.chooses_lags else self.lags
+            self._designer = SeriesDesigner(self._rows, self._series, order, self.time_effects)
 
     @classmethod
     def from_arrays(
-        cls, arrays: Any, names: Sequence[Name] | None = None, **options: Any
+        cls,
+        arrays: ArrayLike | Mapping[Name, ArrayLike],
+        names: Sequence[Name] | None = None,
+        **options: Any,
     ) -> TimeSeries:
-        """Series from NumPy arrays. The options are those of the constructor.
+        """Series from NumPy arrays.
 
-        `arrays` has shape (steps, series) or (trials, steps, series), or maps each name to an array
-        of shape (steps,) or (trials, steps).
+        Parameters
+        ----------
+        arrays
+            An array of shape (steps, series) or (trials, steps, series), or a mapping from each
+            name to an array of shape (steps,) or (trials, steps).
+        names
+            The names of an array's series; 0, 1, ... by default.
+        **options
+            Those of `TimeSeries`, which also has the references.
+
+        Examples
+        --------
+        >>> import numpy as np, pgmpy_infoflow as pif
+        >>> trials = np.random.default_rng(0).normal(size=(30, 50, 2))
+        >>> pif.TimeSeries.from_arrays(trials, ["x", "y"], lags=2)
+        TimeSeries(x, y; lags=2, estimator='auto')
         """
         if not isinstance(arrays, Mapping):
             stacked = np.moveaxis(np.asarray(arrays), -1, 0)
@@ -123,15 +189,16 @@ class TimeSeries(DataSystem, TimedSystem):
             data[trial] = np.repeat(np.arange(shape[0]), shape[1])
         return cls(data, **options)
 
-    def _chosen_lags(self, lags: Any) -> int:
+    def _order(self, lags: int | str) -> int:
         if lags in ("aic", "bic"):
-            from ..estimators.granger.lag_order import select_lags
-
-            values = np.column_stack([self.numbers(name) for name in self._series])
-            return select_lags(values, self.timeline, lags)
+            values = np.array([self.numbers(name) for name in self._series])
+            return select_order(values, self.timeline, str(lags))
+        if lags == "auto":
+            return 1
         if not isinstance(lags, Integral) or not 1 <= int(lags) <= MAX_LAGS:
             raise InfoFlowError(
-                f"lags must be 'aic', 'bic' or a whole number from 1 to {MAX_LAGS:,}, not {lags!r}"
+                f"lags must be 'auto', 'aic', 'bic' or a whole number from 1 to {MAX_LAGS:,}, "
+                f"not {lags!r}"
             )
         return int(lags)
 
@@ -160,8 +227,10 @@ class TimeSeries(DataSystem, TimedSystem):
         reach = longest_lag(self._template) if self._template else self.lags
         depth = self._depth(names) + max(reach - 1, 0)
         # The earliest steps have hidden causes, which must not confound an edge within a step.
-        edges: Any = self._template.edges if self._template else ()
-        depth += any(cause[1] == 0 for cause, _ in edges) + bool(edges and self.graph.latents)
+        edges = self._template.edges if self._template else ()
+        depth += any(as_nodes(edge)[0][1] == 0 for edge in edges) + bool(
+            edges and self.graph.latents
+        )
         if len(self._series) ** 2 * reach * depth > _MAX_UNROLLED_EDGES:
             raise TooLargeError(
                 f"{len(self._series)} series with {reach} lags make a graph of more than "
@@ -171,15 +240,58 @@ class TimeSeries(DataSystem, TimedSystem):
         require_measured(graph, names)
         return graph
 
-    def select(self, names: Group, regimes: Sequence[int] | None = None) -> Selection:
-        depth = self._depth(names)
-        selection = self._rows.select(names, depth)
-        if not selection.data.total:
+    def settled(self, query: Query, source: Group = (), held: Group = ()) -> Query:
+        if self._designer is None or isinstance(query, SeriesQuery):
+            return query
+        self._depth(query.variables)
+        if not self.chooses_lags:
+            source = held = ()
+        if self._is_past_to_present(query):
+            return self._designer.settle(query, source, held)
+        return SeriesQuery(**vars(query))
+
+    def _is_past_to_present(self, query: Query) -> bool:
+        """Whether the target's parents settle a query, with no graph to identify it on."""
+        return self._template is None and all(
+            (step == 0) == ((name, step) in query.target)
+            for name, step in as_nodes(query.variables)
+        )
+
+    def analyses(self, query: Query) -> Iterator[tuple[Plan, Design]]:
+        """Flows and transfer entropies hold time fixed. Mutual information is plain association."""
+        if query.causal:
+            query = self.settled(query)
+        if self._designer and isinstance(query, SeriesQuery) and query.causal:
+            if self._is_past_to_present(query):
+                return iter([self.designed(self._designer.flow_plan(query))])
+        elif not query.causal and not isinstance(query, SeriesQuery):
+            return iter([self._as_recorded(Plan.observational(query))])
+        return super().analyses(query)
+
+    def designed(self, plan: Plan) -> tuple[Plan, Design]:
+        if self._designer is None:
+            return self._as_recorded(plan)
+        within, design = self._designer.design(plan)
+        return within, with_blocks(self._require_rows(design, plan.variables), within)
+
+    def _as_recorded(self, plan: Plan) -> tuple[Plan, Design]:
+        self._depth(plan.variables)
+        design = self._require_rows(self._rows.select(as_nodes(plan.variables)), plan.variables)
+        return plan, with_blocks(design, plan)
+
+    def select(self, names: Group, regimes: Sequence[int] | None = None) -> Design:
+        self._depth(names)
+        if self._designer is None:
+            return self._require_rows(self._rows.select(as_nodes(names)), names)
+        return self._require_rows(self._designer.select(as_nodes(names)), names)
+
+    def _require_rows(self, design: Design, names: Group) -> Design:
+        if not design.data.total:
             raise InfoFlowError(
-                f"{labels(selection.treatments)} never have the {depth + 1} unbroken steps that "
-                "the lags need"
+                f"{labels(design.treatments)} never have the {self._depth(names) + 1} unbroken "
+                "steps that the lags need"
             )
-        return selection
+        return design
 
     def require_variables(self, names: Group) -> None:
         self._depth(self.past(names, 1))
@@ -190,41 +302,61 @@ class TimeSeries(DataSystem, TimedSystem):
         graph = self.graph_for(tuple(present) + self.past(self._series, self.lags)).projected
         return CausalGraph([(cause, node) for node in present for cause in graph.parents[node]])
 
-    def _depth(self, names: Any) -> int:
+    def _depth(self, names: Sequence[Name]) -> int:
         for name in names:
-            if not is_timed(name) or not -MAX_LAGS * 2 <= name[1] <= 0:
+            if not is_timed(name) or not -MAX_LAGS * 2 <= as_nodes((name,))[0][1] <= 0:
                 raise InfoFlowError(
                     f"a node of a series is (name, lag) with a lag from {-MAX_LAGS * 2} to 0, "
                     f"as in ('X', -1), not {label(name)}"
                 )
-        return max(-step for _, step in names)
+        return max(-step for _, step in as_nodes(names))
 
     def all_pairs(self, measure: str, conditional: bool, options: Options) -> np.ndarray | None:
         if measure != "transfer_entropy" or conditional or options.n_resamples != 0:
             return None
-        return self._rows.all_transfers(self._series, self.lags)
+        if self._designer or not isinstance(self._rows, LaggedRows):
+            return None
+        columns = [self.column(name) for name in self._series]
+        is_linear = self.estimator in ("gaussian", "copula")
+        if is_linear or any(not c.is_discrete or c.missing is not None for c in columns):
+            return None
+        rows = self.timeline.usable(self.lags)
+        return all_transfers(columns, [lagged(rows, lag) for lag in range(self.lags + 1)])
 
-    def to_var(self) -> Any:
+    def to_var(self) -> VARResultsWrapper:
         """statsmodels' fitted `VAR` of these series, for forecasts and impulse responses.
 
-        statsmodels would splice across a break, so the series must be one complete run.
+        statsmodels would splice across a break, so the series must be one complete run. It has no
+        time effects, and with `lags="auto"` its order is chosen by BIC.
         """
         from statsmodels.tsa.api import VAR
 
         table = pd.DataFrame({label(name): self.numbers(name) for name in self._series}).dropna()
         if len(self.timeline.starts) > 1 or table.empty or len(table) != np.ptp(table.index) + 1:
             raise InfoFlowError("statsmodels' VAR needs one run with no holes or missing values")
-        return VAR(table.reset_index(drop=True)).fit(self.lags)
+        order = self._order("bic") if self.chooses_lags else self.lags
+        return VAR(table.reset_index(drop=True)).fit(order)
 
-    def retyped(self, typing: Typing, lags: int | None = None) -> TimeSeries:
+    def retyped(self, typing: Typing, lags: int | str | None = None) -> TimeSeries:
         """The same series with their columns treated another way, or with other lags."""
-        options: Any = {"time": self.time, "trial": self.trial, **vars(typing)}
         return TimeSeries(
-            self.data, self._template, lags=lags or self.lags, series=list(self._series), **options
+            self.data,
+            self._template,
+            lags=self._lags_option if lags is None else lags,
+            time_effects=self.time_effects,
+            time=self.time,
+            trial=self.trial,
+            series=list(self._series),
+            **vars(typing),
         )
 
+    @property
+    def _lags_option(self) -> int | str:
+        return "auto" if self.chooses_lags else self.lags
+
     def __repr__(self) -> str:
-        return f"TimeSeries({labels(self._series)}; lags={self.lags}, estimator={self.estimator!r})"
+        settings = f"lags={self._lags_option!r}, estimator={self.estimator!r}"
+        return f"TimeSeries({labels(self._series)}; {settings})"
 
 
 _unrolled = lru_cache(maxsize=4)(unrolled)

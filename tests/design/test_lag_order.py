@@ -5,8 +5,12 @@ from scipy.signal import lfilter
 from statsmodels.tsa.api import VAR
 
 from pgmpy_infoflow import InfoFlowError
+from pgmpy_infoflow.design.lag_order import select_order
 from pgmpy_infoflow.design.timeline import Timeline
-from pgmpy_infoflow.estimators.granger.lag_order import select_lags
+
+
+def select_lags(values, timeline, criterion):
+    return select_order(values.T, timeline, criterion)
 
 
 def trials(count, length):

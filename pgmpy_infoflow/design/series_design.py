@@ -1,0 +1,281 @@
+"""The design of a flow or a transfer entropy: time effects, then lags, then rows."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import InfoFlowError
+from ..graphs.lagged import Node, as_nodes, series_in
+from ..queries import Query
+from ..regression.least_squares import independent
+from ..variables import Group, Name, label, labels, without
+from .adjusted_series import AdjustedSeries
+from .blocks import ENOUGH_TRIALS
+from .design import Design
+from .lag_search import Choice, choose_lags, lags_to_try
+from .lagged_rows import LaggedRows
+from .panel import demeaned
+from .plan import Plan
+from .sample import Sample
+from .series_plan import FEEDBACK_WINDOW, SeriesQuery, flow_plan
+from .unit_roots import needs_extra_lag
+
+# Adjusting for patchy series may leave no less than this share of the rows.
+_FEWEST_ROWS = 0.3
+# Feedback changes only the source's distribution, not the test, so it needs clear evidence.
+_FEEDBACK_LEVEL = 0.01
+# Counting needs about this many rows for each cell of its table.
+_ROWS_A_CELL = 5
+
+
+class SeriesDesigner:
+    """Designs the queries on some series, sharing what it finds among them.
+
+    `lags` is the longest lag of a cause, or None to choose lags one by one. `time_effects` is as
+    `checked_time_effects` returns it.
+    """
+
+    def __init__(
+        self, rows: LaggedRows, series: Group, lags: int | None, time_effects: Sequence[str | float]
+    ) -> None:
+        self._rows, self._series, self._lags, self._wanted = rows, series, lags, time_effects
+        self._adjusted: dict[frozenset[Name], AdjustedSeries] = {}
+
+    def adjusted(self, names: Group) -> AdjustedSeries:
+        """All the series, less the time effects that these ones show."""
+        key = frozenset(names)
+        if (found := self._adjusted.get(key)) is None:
+            # Both directions of a pair come together, and more would only fill the memory.
+            ordered = tuple(name for name in self._series if name in key)
+            found = AdjustedSeries(self._rows, ordered, self._wanted)
+            self._adjusted = {key: found}
+        return found
+
+    def __getstate__(self) -> dict[str, object]:
+        """Workers find the time effects again, as their factorisations cannot be pickled."""
+        return vars(self) | {"_adjusted": {}}
+
+    def select(self, nodes: Sequence[Node]) -> Design:
+        """The rows of some nodes, with the courses of their continuous series subtracted."""
+        adjusted = self.adjusted(tuple(dict(nodes)))
+        return self._rows.select(nodes, {name: adjusted.column(name) for name in dict(nodes)})
+
+    def settle(self, query: Query, source: Group = (), held: Group = ()) -> SeriesQuery:
+        """The query with its lags chosen, and for a flow with the nodes to adjust for.
+
+        `source` and `held` name the series in the source and in the condition whose lags are open.
+        The query holds the nearest lag of each.
+        """
+        targets, nodes = series_in(query.target), as_nodes(query.source + query.condition)
+        adjusted = self.adjusted(series_in(query.source) + targets)
+        lags = self._lags_to_try(adjusted)
+        nearest = [node for node in as_nodes(query.source) if node[0] in source]
+        open_source = [(name, step + 1 - lag) for name, step in nearest for lag in lags]
+        open_source = [n for n in open_source if n not in query.condition and -n[1] <= lags[-1]]
+        open_source = list(dict.fromkeys(nearest + open_source))
+        named = [node for node in as_nodes(query.source) if node not in nearest]
+
+        others, patchy = held, held[:0]
+        if query.causal:
+            others, patchy = self._bystanders(adjusted, series_in(query.variables))
+        own = [(name, -1) for name in targets if query.causal and (name, -1) not in nodes]
+        taken = {*nodes, *open_source, *own}
+        open_others = [(name, -lag) for name in others for lag in lags if (name, -lag) not in taken]
+        choice = self._choose(
+            adjusted, targets, named, [*as_nodes(query.condition), *own], open_source, open_others
+        )
+
+        kept, dropped = self._affordable(
+            [*as_nodes(query.variables), *choice.source], choice.others
+        )
+        imposed = [node for node in kept if node[0] in held]
+        fixed = {name: query.fixed[name, step] for name, step in as_nodes(query.fixed)}
+        states: dict[Name, Hashable] = {n: fixed[n[0]] for n in imposed if n[0] in fixed}
+        return replace(
+            SeriesQuery(**vars(query)),
+            source=self._ordered(choice.source),
+            condition=query.condition + self._ordered(imposed),
+            fixed={**query.fixed, **states},
+            adjusted=self._ordered([*own, *(node for node in kept if node not in imposed)]),
+            search_weight=choice.weight,
+            left_out=without(patchy + series_in(dropped), series_in((*kept, *nodes))),
+        )
+
+    def _lags_to_try(self, adjusted: AdjustedSeries) -> list[int]:
+        timeline = self._rows.timeline
+        if self._lags is not None:
+            return list(range(1, self._lags + 1))
+        return lags_to_try(timeline, adjusted.effects.periods())
+
+    def _choose(
+        self,
+        adjusted: AdjustedSeries,
+        targets: Group,
+        source: Sequence[Node],
+        held: Sequence[Node],
+        open_source: Sequence[Node],
+        open_others: Sequence[Node],
+        **options: float,
+    ) -> Choice:
+        rows, nodes = self._rows, [*source, *held, *open_source, *open_others]
+        if not open_source and not open_others:
+            return Choice(tuple(source), ())
+        main = without([*targets, *dict([*source, *open_source])], ())
+        numbers, levels = adjusted.for_search(without(dict(nodes), main), main)
+        most = None
+        if rows.typing.estimator == "discrete":
+            states = max(len(rows.frame.column(name).states or ()) for name in main)
+            room = np.log(rows.timeline.n_rows / _ROWS_A_CELL) / np.log(max(states, 2))
+            most = max(int(room) - len([*targets, *source, *held]) - 1, 0)
+        return choose_lags(
+            numbers,
+            rows.timeline,
+            targets,
+            source=source,
+            held=[*held, *levels],
+            open_source=open_source,
+            open_others=open_others,
+            is_linear=rows.typing.estimator in ("gaussian", "copula"),
+            most=most,
+            **options,
+        )
+
+    def _bystanders(self, adjusted: AdjustedSeries, main: Group) -> tuple[Group, Group]:
+        """The series worth trying, which are not constant or redundant; and those too patchy."""
+        frame = self._rows.frame
+        seen = np.ones(self._rows.timeline.n_rows, bool)
+        for name in main:
+            seen &= ~np.isnan(adjusted.numbers(name)[0])
+        patchy = tuple(
+            name
+            for name in without(self._series, main)
+            if (missing := frame.column(name).missing) is not None
+            and (seen & ~missing).sum() < _FEWEST_ROWS * seen.sum()
+        )
+        names = without(main + self._series, patchy)
+        if len(names) == len(main) or len(names) > seen.sum() / 2:
+            return names, patchy
+        numbers = [np.nan_to_num(adjusted.numbers(name)[:, seen]) for name in names]
+        owners = [name for name, own in zip(names, numbers, strict=True) for _ in own]
+        values = np.vstack([*numbers])
+        values -= values.mean(axis=1, keepdims=True)
+        kept = independent(values @ values.T, tolerance=1e-9)
+        return without([*main, *(owners[column] for column in kept)], ()), patchy
+
+    def _affordable(
+        self, needed: Sequence[Node], wanted: Sequence[Node]
+    ) -> tuple[tuple[Node, ...], tuple[Node, ...]]:
+        """The `wanted` nodes that leave enough complete rows, most useful first; and the rest."""
+        every = np.arange(self._rows.timeline.n_rows)
+        least = _FEWEST_ROWS * len(every[self._rows.usable(needed)])
+        kept: list[Node] = []
+        for node in wanted:
+            if len(every[self._rows.usable([*needed, *kept, node])]) >= least:
+                kept.append(node)
+        return tuple(kept), tuple(node for node in wanted if node not in kept)
+
+    def _ordered(self, nodes: Sequence[Node]) -> Group:
+        return tuple(sorted(nodes, key=lambda node: (self._series.index(node[0]), -node[1])))
+
+    def flow_plan(self, query: SeriesQuery) -> Plan:
+        """The plan of a settled flow, for which the source's own parents may have to be chosen."""
+        sources = series_in(query.source)
+        adjusted = self.adjusted(sources + series_in(query.target))
+        newest = max(step for _, step in as_nodes(query.source))
+        parents: dict[Name, Sequence[Node]] = {}
+        is_reachable = any(-FEEDBACK_WINDOW <= s < newest for _, s in as_nodes(query.condition))
+        if is_reachable and not self._extra_lags(query, adjusted):
+            lags = self._lags_to_try(adjusted)
+            for name in sources:
+                nodes = [
+                    (other, -lag)
+                    for other in series_in(query.variables + query.adjusted)
+                    for lag in (lags if other == name else lags[:FEEDBACK_WINDOW])
+                    if (other, lag) != (name, 1)
+                ]
+                found = self._choose(
+                    adjusted, (name,), [], [(name, -1)], [], nodes, level=_FEEDBACK_LEVEL
+                )
+                parents[name] = [(name, -1), *found.others]
+        plan = flow_plan(query, parents)
+        # The source's distribution is not worth most of the rows.
+        _, dropped = self._affordable(
+            as_nodes(query.variables + query.adjusted), as_nodes(plan.variables)
+        )
+        return flow_plan(query, {}) if dropped else plan
+
+    def _extra_lags(self, query: Query, adjusted: AdjustedSeries) -> list[Node]:
+        """One further lag of each series of the source that has a unit root."""
+        timeline = self._rows.timeline
+        if "auto" not in self._wanted or len(timeline.trial_starts) >= ENOUGH_TRIALS:
+            return []
+        targets, trend = series_in(query.target), adjusted.effects.size("trend")
+        return [
+            (name, min(step for other, step in as_nodes(query.source) if other == name) - 1)
+            for name in without(series_in(query.source), targets)
+            if not self._rows.frame.column(name).is_discrete
+            and any(
+                needs_extra_lag(adjusted.numbers(name)[0], own, timeline, trend)
+                for target in targets
+                for own in adjusted.numbers(target)
+            )
+        ]
+
+    def design(self, plan: Plan) -> tuple[Plan, Design]:
+        """The rows for a plan with time held fixed, and the plan with any context that needs."""
+        query = plan.query
+        main = series_in(query.source + query.target)
+        adjusted = self.adjusted(main)
+        effects = adjusted.effects
+        for name in series_in(query.source):
+            if adjusted.is_all_course(name):
+                raise InfoFlowError(
+                    f"{label(name)} is nothing but a course in time, such as a trend, a cycle, one "
+                    "switch or a level for each trial, so its effect cannot be told from time's. "
+                    "If nothing else follows that course, use time_effects=None."
+                )
+        words = [*self._lags_in_words(plan), *effects.names]
+        extra = [node for node in self._extra_lags(query, adjusted) if node not in plan.variables]
+        words += [f"{label(node)}, since {label(node[0])} has a unit root" for node in extra]
+        nodes = [*as_nodes(plan.variables), *extra]
+        is_within = adjusted.is_within(series_in(plan.variables), series_in(query.fixed))
+        if is_within:
+            nodes = list(dict.fromkeys(nodes + [(name, s) for name, _ in nodes for s in (0, -1)]))
+        columns = {name: adjusted.column(name, is_within) for name in dict(nodes)}
+        design = self._rows.select(nodes, columns)
+        sample, rows = design.data, self._rows.usable(nodes)
+        assert isinstance(sample, Sample)
+        context = {} if is_within else adjusted.context(as_nodes(query.target + query.source), rows)
+        absorbed = min(effects.size() / self._rows.timeline.n_rows, 0.9)
+        if effects.has_levels and sample.dependence.units is None:
+            absorbed += effects.maker.n_trials / self._rows.timeline.n_rows
+        sample = replace(
+            sample,
+            columns={**sample.columns, **context},
+            dependence=replace(sample.dependence, absorbed=min(absorbed, 0.9)),
+        )
+        correction = None
+        if is_within and sample.n_rows:
+            sample, correction = demeaned(sample, effects.maker.trials[rows])
+        left_out = query.left_out if isinstance(query, SeriesQuery) else ()
+        note = f"Too few rows have {labels(left_out)} to adjust for."
+        return plan.given((*extra, *context)), replace(
+            design,
+            data=sample,
+            adjusted_for=tuple(words),
+            notes=design.notes + (note,) * bool(left_out),
+            search_weight=query.search_weight if isinstance(query, SeriesQuery) else 1.0,
+            is_textbook=not (effects.terms or extra or self._lags is None),
+            within_correction=correction,
+        )
+
+    def _lags_in_words(self, plan: Plan) -> list[str]:
+        held = as_nodes(plan.strata if plan.tested else plan.query.condition)
+        words = []
+        for name in series_in(held):
+            lags = sorted(-step for other, step in held if other == name)
+            words.append(f"{label(name)} at lag{'s' * (len(lags) > 1)} {labels(lags)}")
+        return words

@@ -1,0 +1,271 @@
+"""The shapes that an effect of time can take: trends, cycles, shifts and responses in trials."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+from scipy import fft, sparse
+from scipy.interpolate import BSpline
+
+from ..regression.projection import Basis
+from .alignment import elapsed_steps
+from .timeline import Timeline
+
+CALENDAR = {"day": "a daily cycle", "week": "a weekly cycle", "year": "a yearly cycle"}
+# With fewer turns than this, a cycle is as well described as a trend.
+_FEWEST_TURNS = 2
+# A spline's pieces are at least this many steps long, so that it leaves the dynamics alone.
+_SHORTEST_PIECE = 30
+_MOST_PIECES = 256
+# A year of days.
+_LONGEST_SEASON = 366
+# Padding the periodogram this much puts a peak within a hundredth of a turn over the recording.
+_PADDING = 4
+
+
+@dataclass(frozen=True)
+class Term:
+    """Columns that are functions of time alone.
+
+    Attributes
+    ----------
+    name, family, size
+        The term in words; what it belongs to; and its place there. A larger term of a family
+        spans the smaller ones.
+    n_tried
+        How many others like it the data could have suggested, which its test has to allow for.
+    is_per_trial
+        Whether each trial has coefficients of its own.
+    period
+        For a cycle, its length in steps.
+    """
+
+    name: str
+    family: str
+    size: int
+    build: Callable[[], Basis] = field(compare=False)
+    n_tried: float = field(default=1, compare=False)
+    is_per_trial: bool = False
+    period: float = 0.0
+
+    @cached_property
+    def basis(self) -> Basis:
+        return self.build()
+
+
+class Terms:
+    """Makes the terms of one timeline."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self.timeline, self.trials = timeline, timeline.trial_numbers()
+        self.steps = elapsed_steps(timeline)
+        self.span, self.n_trials = int(self.steps.max()) + 1, len(timeline.trial_starts)
+        self._share, self._stamps = self.steps / self.span, timeline.steps()
+
+    def line(self) -> Term:
+        return Term("a linear trend", "trend", 1, lambda: self._share[None])
+
+    def trends(self) -> Iterator[Term]:
+        """A line, a parabola, and cubic splines whose knots are nested."""
+        yield self.line()
+        yield Term("a curved trend", "trend", 2, lambda: self._share ** np.c_[1:3])
+        pieces = 1
+        while pieces <= min(max(self.span / _SHORTEST_PIECE, 1), _MOST_PIECES):
+            name = f"a smooth trend with {pieces + 2} degrees of freedom"
+            yield Term(name, "trend", pieces + 2, partial(_spline, self._share, pieces))
+            pieces *= 2
+
+    def season(self, period: int) -> Term:
+        """A mean for each step of a cycle."""
+        name = f"a cycle of {period} steps"
+        return Term(name, name, period - 1, lambda: indicators(self.steps % period), period=period)
+
+    def wave(self, frequency: float, name: str = "", degree: int = 0) -> Term:
+        """A sinusoid, whose amplitude and phase follow a polynomial of this degree."""
+
+        def build() -> np.ndarray:
+            envelope = (self._share - 0.5) ** np.arange(degree + 1)[:, None, None]
+            return (envelope * _sinusoid(frequency * self.steps)).reshape(2 * degree + 2, -1)
+
+        name = name or f"a cycle of {1 / frequency:.4g} steps"
+        return Term(name, f"wave {frequency:.12g}", 2 * degree + 2, build, period=1 / frequency)
+
+    def overtones(self, cycle: Term) -> Iterator[Term]:
+        """What may be left of a cycle once its sinusoid is in."""
+        period = cycle.period
+        yield replace(
+            self.wave(1 / period, cycle.name, cycle.size // 2), is_per_trial=cycle.is_per_trial
+        )
+        if cycle.name != self.wave(1 / period).name or cycle.is_per_trial:
+            return
+        yield from (self.wave(k / period, cycle.name) for k in (2, 3, 4) if 2 * k < period)
+        if abs(period - round(period)) < 1e-9 and 3 < period <= self.span / _FEWEST_TURNS:
+            yield self.season(round(period))
+
+    def peaks(
+        self, signals: np.ndarray, is_per_trial: bool, is_white: bool = False
+    ) -> Iterator[Term]:
+        """The cycles that the periodogram of `signals` (rows, series) suggests."""
+        size = fft.next_fast_len(_PADDING * self.span, real=True)
+        owner = self.trials if is_per_trial else np.zeros_like(self.trials)
+        power = np.zeros(size // 2 + 1)
+        for signal in signals.T:
+            grid = np.bincount(owner * self.span + self.steps, signal, (owner[-1] + 1) * self.span)
+            power += np.square(np.abs(fft.rfft(grid.reshape(-1, self.span), size))).sum(axis=0)
+        lowest = _FEWEST_TURNS * size // self.span
+        if lowest >= len(power) or not power[lowest:].any():
+            return
+        if is_white and self.span >= 12:
+            yield from self._seasons(fft.irfft(power, size)[: self.span])
+        peak = float(top := lowest + power[lowest:].argmax())
+        if lowest < top < len(power) - 1:
+            before, at, after = np.sqrt(power[top - 1 : top + 2])
+            peak += (before - after) / (2 * (before - 2 * at + after))
+        # Between the Fourier frequencies lie further chances, about as many again.
+        for degree in (0,) if is_white else (0, 1):
+            wave = self.wave(peak / size, degree=degree)
+            yield replace(wave, n_tried=self.span, is_per_trial=is_per_trial)
+        period = round(size / peak)
+        if abs(peak / size - 1 / period) * self.span < 0.25:
+            # Whole periods are likelier, and few of them lie near a short one.
+            chances = min(4 * period, self.span / 2)
+            yield replace(self.wave(1 / period), n_tried=chances, is_per_trial=is_per_trial)
+
+    def _seasons(self, covariances: np.ndarray) -> Iterator[Term]:
+        """The whole period whose means explain most. A spike has no single high peak."""
+        periods = np.arange(3, min(self.span // 3, _LONGEST_SEASON) + 1)
+        repeats = np.array([covariances[period::period].sum() for period in periods])
+        # The cube root of a chi-squared over its degrees of freedom is nearly normal.
+        scores = (np.cbrt(1 + 2 * repeats / covariances[0]) - 1) * np.sqrt(periods)
+        best = int(periods[scores.argmax()])
+        for period in (best // k for k in (1, 2, 3) if best % k == 0 and best > 2 * k):
+            yield replace(self.season(period), n_tried=len(periods))
+
+    def shifts(self, signals: np.ndarray) -> Iterator[Term]:
+        """Level shifts where the means before and after differ most, seen from near and far."""
+        first = self.timeline.trial_starts[self.trials]
+        row, last = np.arange(len(first)), first + self.timeline.trial_lengths[self.trials]
+        sums = np.hstack([np.zeros((signals.shape[1], 1)), signals.T.cumsum(axis=1)])
+
+        def other_end(at: int) -> int:
+            """Of the stretches that begin or end at a row, the one that stands out most."""
+            ends = np.arange(first[at], last[at])
+            sizes = np.abs(ends - at) * (1 - np.abs(ends - at) / len(ends))
+            squares = np.square(sums[:, first[at] : last[at]] - sums[:, at, None]).sum(axis=0)
+            return int(ends[(squares / np.maximum(sizes, 1)).argmax()])
+
+        for width in (self.span, self.span // 8 + 1, self.span // 50 + 4):
+            low, high = np.maximum(row - width, first), np.minimum(row + width, last)
+            before, after, here = 1.0 * (row - low), high - row, sums[:, :-1]
+            contrast = (here - sums.take(low, 1)) * after - (sums.take(high, 1) - here) * before
+            sizes = np.maximum(before * after * (before + after), 1)
+            yield self._shift(at := int((np.square(contrast).sum(axis=0) / sizes).argmax()))
+            # A shift that is later undone hides each of its ends from a single step.
+            end = other_end(at)
+            yield self._shift(*sorted({other_end(end), end}))
+
+    def _shift(self, *places: int) -> Term:
+        trial, rows = self.trials[places[0]], np.arange(len(self.trials))
+        name = "a level shift" if len(places) == 1 else "level shifts"
+        name += f" at {' and '.join(str(self._stamps[at]) for at in places)}"
+        name += f" in trial {self.timeline.trials[trial]}" * (self.n_trials > 1)
+
+        def build() -> np.ndarray:
+            return 1.0 * ((rows >= np.array(places)[:, None]) & (self.trials == trial))
+
+        # The largest of the tests at all places is like that of about 30 (Andrews 1993).
+        n_tried = 30 ** len(places) * self.n_trials
+        return Term(name, f"shift {places}", len(places), build, n_tried)
+
+    def calendar(self, unit: str) -> list[Term]:
+        """Sinusoids and means by the local clock, if the stamps are dates that resolve `unit`."""
+        times = self.timeline.times
+        times = times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
+        if not isinstance(times, pd.DatetimeIndex):
+            return []
+        days = ((times.tz_localize(None) - pd.Timestamp("2001-01-01")) / pd.Timedelta("1D")).values
+        turns = days / {"day": 1, "week": 7, "year": 365.2425}[unit]
+        gaps = np.diff(turns)[self.timeline.history[1:] > 0]
+        if np.ptp(turns) < _FEWEST_TURNS - 0.1 or not len(gaps) or np.median(gaps) > 0.4:
+            return []
+        name, terms = CALENDAR[unit], []
+        for k in (1, 2, 3, 4):
+            if k * np.median(gaps) < 0.45:
+                terms.append(Term(name, f"{unit} wave {k}", 2, partial(_sinusoid, k * turns), k))
+        if unit == "year":
+            slots = [np.asarray(times.month)]
+        else:
+            # Days and hours of the week; hours and minutes of the day.
+            counts = (7, 168) if unit == "week" else (24, 1440)
+            slots = [(turns * count + 1e-6).astype(int) % count for count in counts]
+        for slot in slots:
+            size = int(np.count_nonzero(np.bincount(slot))) - 1
+            if 0 < size < len(slot) / 3:
+                terms.append(Term(name, unit, size, partial(indicators, slot)))
+        return [replace(term, period=1 / np.median(gaps)) for term in dict.fromkeys(terms)]
+
+    def levels(self) -> Term:
+        name = "a level for each trial"
+        return Term(name, "levels", 1, lambda: np.ones((1, len(self.trials))), is_per_trial=True)
+
+    def responses(self) -> Iterator[Term]:
+        """A mean for each step across the trials, which may change smoothly from trial to trial."""
+        order = self.trials / self.n_trials
+
+        def build(degree: int) -> Basis:
+            if degree < 3:
+                return by_group((order - 0.5) ** np.arange(degree + 1)[:, None], self.steps)
+            return by_group(_spline(order, degree - 2), self.steps)
+
+        for degree in (0, 1, 2, 4, 10):
+            # Each coefficient needs several trials.
+            if degree == 0 or 5 * degree <= self.n_trials:
+                name = "a response that the trials share" + " and that drifts" * (degree > 0)
+                yield Term(name, "response", (degree + 1) * self.span - 1, partial(build, degree))
+
+    def gains(self, course: np.ndarray) -> Iterator[Term]:
+        """The mean over the trials of `course` (rows, series), at a size that drifts or jumps."""
+        steps = indicators(self.steps)
+        means = steps @ course / np.maximum(steps.sum(axis=1), 1)[:, None]
+        shape = np.linalg.svd(means - np.median(means, axis=0), full_matrices=False)[0][
+            self.steps, :1
+        ]
+        order = (self.trials / self.n_trials) ** np.arange(1, 4)[:, None]
+        drift = shape.T * (order - order.mean(axis=1, keepdims=True))
+        yield Term("a drift in the response's size", "gain", 3, drift.copy)
+        name = "the response's size in each trial"
+        yield Term(name, "gain", self.n_trials - 1, partial(by_group, shape.T, self.trials))
+
+    def columns(self, terms: Sequence[Term]) -> list[Basis]:
+        """The terms' columns, with a level for each trial if any has coefficients of its own."""
+        if any(term.is_per_trial for term in terms):
+            terms = list(dict.fromkeys([self.levels(), *terms]))
+        return [by_group(t.basis, self.trials) if t.is_per_trial else t.basis for t in terms]
+
+
+def indicators(groups: np.ndarray) -> sparse.csr_array:
+    return by_group(np.ones((1, len(groups))), groups)
+
+
+def by_group(basis: Basis, groups: np.ndarray) -> sparse.csr_array:
+    """A copy of the columns for each group, which is zero in the other groups' rows."""
+    entries, width = sparse.coo_array(basis), basis.shape[0]
+    return sparse.csr_array(
+        (entries.data, (groups[entries.col] * width + entries.row, entries.col)),
+        shape=((int(groups.max()) + 1) * width, len(groups)),
+    )
+
+
+def _sinusoid(turns: np.ndarray) -> np.ndarray:
+    angles = 2 * np.pi * turns
+    # Rounding zeroes the sine of a cycle of two steps.
+    return np.array([np.cos(angles), np.sin(angles)]).round(9)
+
+
+def _spline(share: np.ndarray, pieces: int) -> sparse.csr_array:
+    knots = np.r_[0, 0, 0, np.linspace(0, 1, pieces + 1), 1, 1, 1]
+    return sparse.csr_array(BSpline.design_matrix(share, knots, 3, extrapolate=True).T)

@@ -1,0 +1,49 @@
+"""Recognising a source that is a random walk, for which ordinary tests do not hold."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..regression.search import Candidate, Regressors, Search
+from .timeline import Timeline, lag_matrix
+
+# The square of the Dickey-Fuller t below which a unit root is assumed. It takes in five random
+# walks in six, which are those that make false links, and leaves most slow stationary series alone.
+_STATIONARY = 2.3**2
+# Each degree of freedom of a trend that was removed adds about this to a random walk's statistic.
+_FOR_A_TREND = 2.5
+# Short series fail the test easily, so they have to be this autocorrelated too.
+_SLOW = 0.8
+# Against a target with less memory than this, and innovations less correlated with the source's,
+# the ordinary test holds (Stambaugh 1999).
+_SLOW_TARGET, _CORRELATED = 0.7, 0.3
+_LAGS = 3
+
+
+def needs_extra_lag(
+    source: np.ndarray, target: np.ndarray, timeline: Timeline, trend_size: int
+) -> bool:
+    """Whether to hold one more lag of the source fixed, as Toda and Yamamoto (1995) do.
+
+    The series are standardised, with NaN where they are missing.
+    """
+    values = np.array([source, target])
+    missing = np.isnan(values).any(axis=0)
+    rows = timeline.usable(_LAGS, [(missing, lag) for lag in range(_LAGS + 1)])
+    lags = lag_matrix(values, rows, range(_LAGS + 1))
+    if lags.shape[2] < 20:
+        return False
+    changes = lags[:-1] - lags[1:]
+    memory = 1 - np.square(changes[0]).mean(axis=1) / 2
+    if memory[0] < _SLOW:
+        return False
+    # The augmented Dickey-Fuller regression.
+    regressors = Regressors(np.vstack([lags[1, 0], np.ones(lags.shape[2]), changes[1:, 0]]))
+    search = Search(regressors, changes[:1, 0], range(1, _LAGS + 1))
+    (statistic,), _ = search.statistics([Candidate("level", (0,), 0)])
+    is_explosive = search.residuals[0] @ lags[1, 0] > 0
+    if statistic > _STATIONARY + _FOR_A_TREND * trend_size and not is_explosive:
+        return False
+    shared = abs(changes[0, 0] @ changes[0, 1])
+    sizes = np.linalg.norm(changes[0], axis=1).prod()
+    return bool(memory[1] > _SLOW_TARGET or shared > _CORRELATED * sizes)

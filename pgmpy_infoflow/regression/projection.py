@@ -1,0 +1,58 @@
+"""Least squares on many sparse columns, such as splines and the indicators of fixed effects."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+# Of shape (columns, rows).
+Basis: TypeAlias = np.ndarray | sparse.csr_array
+
+# Relative to each column's size. It lets columns repeat one another, and one step of iterative
+# refinement takes its effect out of the fit.
+_RIDGE = 1e-9
+
+
+class Projection:
+    """The fit of any values to the columns of `bases`, from the rows that `used` marks."""
+
+    def __init__(self, bases: Sequence[Basis], used: np.ndarray) -> None:
+        dense = [basis for basis in bases if isinstance(basis, np.ndarray)]
+        thin = [basis for basis in bases if not isinstance(basis, np.ndarray)]
+        self._parts = [np.vstack([np.ones((1, len(used))), *dense])]
+        self._parts += [sparse.vstack(thin, format="csr")] if thin else []
+        self._used = used[:, None]
+        first = self._parts[0] * used
+        gram = first @ self._parts[0].T
+        if thin:
+            second = self._parts[1]
+            cross = second @ first.T
+            gram = sparse.block_array([[gram, cross.T], [cross, (second * used) @ second.T]])
+        sizes = gram.diagonal()
+        self.n_columns = int(np.count_nonzero(sizes[1:]))
+        ridge = sparse.diags_array(_RIDGE * sizes + (sizes == 0))
+        self._solve = splu(sparse.csc_array(gram + ridge)).solve
+
+    def _cross(self, values: np.ndarray) -> np.ndarray:
+        return np.vstack([part @ values for part in self._parts])
+
+    def _fit(self, values: np.ndarray) -> np.ndarray:
+        coefficients = np.split(
+            self._solve(self._cross(values * self._used)), [len(self._parts[0])]
+        )
+        fits = [part.T @ own for part, own in zip(self._parts, coefficients, strict=False)]
+        return fits[0] if len(fits) == 1 else fits[0] + fits[1]
+
+    def fitted(self, values: np.ndarray) -> np.ndarray:
+        """The fit at every row, for `values` of shape (rows, outcomes)."""
+        first = self._fit(values)
+        return first + self._fit(values - first)
+
+    def explained(self, values: np.ndarray) -> np.ndarray:
+        """The sums of products of the fit, for `values` that are zero in the unused rows."""
+        cross = self._cross(values)
+        return cross.T @ self._solve(cross)
