@@ -6,25 +6,26 @@ import math
 from collections.abc import Sequence
 from itertools import combinations
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InfoFlowError, TooLargeError
+from ..estimators.message.screening import Nodes
 from ..queries import Options, Seed
-from ..variables import Group, Names, as_group, label, labels, require_disjoint, without
+from ..variables import Names, as_group, label, labels, require_disjoint, without
 from .message_search import Cell, search
-from .message_steps import Steps, nodes_of, steps_of
+from .message_steps import Subject
 from .message_summary import course, handover
 
+# About an hour's work.
 MAX_TESTS = 2_000_000
 # By default, pairs of other signals are tried while the search stays within this many tests.
 _QUICK_TESTS = 10_000
 
 
 def message_information(
-    series: Any,
+    series: object,
     message: Names,
     signal: Names,
     *,
@@ -51,22 +52,35 @@ def message_information(
     A table indexed by time, with `bits`, `raw_bits`, the 95% interval `low` to `high`, `p_value`,
     `significant` and `note`. The p-values bound the chance of a false positive at any step.
     `attrs["summary"]` describes the time course.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> data = pif.papers.simulate_schalkwijk_kailath(200, 3)
+    >>> series = pif.TimeSeries(data, time="time", trial="trial")
+    >>> pif.message_information(series, "theta", "alice")["significant"].tolist()[:2]
+    [True, False]
+
+    References
+    ----------
+    Venkatesh, Dutta and Grover (2020), Information flow in computational systems, IEEE Transactions
+    on Information Theory 66. Westfall and Young (1993), Resampling-based multiple testing.
     """
-    steps = steps_of(series, message, Options(n_resamples, rng, n_jobs=n_jobs))
-    nodes, known = nodes_of(steps, signal), nodes_of(steps, given)
+    subject = Subject(series, message)
+    nodes, known = subject.nodes(signal), subject.nodes(given)
     if not nodes:
         raise InfoFlowError("the signal must name at least one series")
     require_disjoint(signal=nodes, given=known)
-    cells = search(steps, {nodes: [known]}, n_jobs)[nodes]
+    found, times = search(subject, {nodes: [known]}, Options(n_resamples, rng, n_jobs=n_jobs))
+    cells, title = found[nodes], _title(subject, nodes, known)
     columns = _columns(cells, "bits", "raw_bits", "low", "high")
-    table = pd.DataFrame(columns | _verdicts(cells), index=steps.times)
-    subject = _subject(steps, nodes, known)
-    table.attrs.update(subject=subject, summary=f"{subject} {course(cells, steps.times).text}.")
+    table = pd.DataFrame(columns | _verdicts(cells), index=times)
+    table.attrs.update(subject=title, summary=f"{title} {course(cells, times).text}.")
     return table
 
 
 def message_flow(
-    series: Any,
+    series: object,
     message: Names,
     *,
     signals: Names = None,
@@ -93,32 +107,44 @@ def message_flow(
     is for it given the subset `given`, which is empty unless one is significant and clearly
     better. `p_value` allows for every signal, step and subset. `attrs["summary"]` says where the
     message rises and falls, and `attrs["max_given"]` holds the cap.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> flow = pif.message_flow(pif.papers.schalkwijk_kailath(2), "theta", signals=["alice", "bob"])
+    >>> flow.loc[1, ["signal", "time", "given"]].tolist()
+    ['alice', 2, [('bob', -1)]]
+
+    References
+    ----------
+    Venkatesh, Dutta and Grover (2020), Information flow in computational systems, IEEE Transactions
+    on Information Theory 66: a signal carries the message if it does given some other signals.
     """
-    steps = steps_of(series, message, Options(n_resamples, rng, n_jobs=n_jobs))
-    names = as_group(signals) or tuple(filter(steps.varies, without(steps.names, steps.message)))
+    subject = Subject(series, message)
+    names = as_group(signals) or subject.signals()
     if not names:
         raise InfoFlowError("no series changes within a trial, so there are no signals")
-    nodes: Any = nodes_of(steps, [(name, 0) for name in names])
-    cap = _cap(max_given, len(names), len(steps.times))
-    conditions: dict[Group, list[Group]] = {}
+    nodes = subject.nodes([(name, 0) for name in names])
+    cap = _cap(max_given, len(names), subject.n_steps())
+    conditions: dict[Nodes, list[Nodes]] = {}
     for node in nodes:
         others = [(name, lag) for name in without(names, node[:1]) for lag in (-1, 0)]
         conditions[node,] = [c for size in range(cap + 1) for c in combinations(others, size)]
-    found = search(steps, conditions, n_jobs)
+    found, times = search(subject, conditions, Options(n_resamples, rng, n_jobs=n_jobs))
     cells = [cell for row in found.values() for cell in row]
     table = pd.DataFrame(
         {
-            "signal": [name for name in names for _ in steps.times],
-            "time": steps.times.take(np.tile(np.arange(len(steps.times)), len(names))),
+            "signal": [name for name in names for _ in times],
+            "time": times.take(np.tile(np.arange(len(times)), len(names))),
             **_columns(cells, "bits", "low", "high"),
             "best_bits": [cell.best.bits for cell in cells],
             "given": [list(cell.best.given) for cell in cells],
             **_verdicts(cells),
         }
     )
-    courses = {label(node[0]): course(found[node,], steps.times, searched=True) for node in nodes}
+    courses = {label(node[0]): course(found[node,], times, searched=True) for node in nodes}
     sentences = [
-        f"Information about {labels(steps.message)} in {name} {seen.text}."
+        f"Information about {labels(subject.message)} in {name} {seen.text}."
         for name, seen in courses.items()
     ]
     sentences += handover(courses)
@@ -133,24 +159,22 @@ def message_flow(
 
 
 def message_rows(
-    series: Any, message: Names, source: Names, target: Names, options: Options
+    series: object, message: Names, source: Names, target: Names, options: Options
 ) -> pd.DataFrame:
     """The rows that `compare` adds: a direction each, averaged over the steps.
 
     A row is what its source carries about the message beyond its target's last value.
     """
-    steps = steps_of(series, message, options)
-    ends: Any = [(source, target), (target, source)]
-    conditions = {}
-    for sender, receiver in ends:
-        last: Any = nodes_of(steps, receiver)
-        conditions[nodes_of(steps, sender)] = [tuple((name, lag - 1) for name, lag in last)]
+    subject, ends = Subject(series, message), [(source, target), (target, source)]
+    conditions = {
+        subject.nodes(sender): [tuple((name, lag - 1) for name, lag in subject.nodes(receiver))]
+        for sender, receiver in ends
+    }
+    found, times = search(subject, conditions, options)
     rows, sentences, courses = [], [], {}
-    for pair, (nodes, cells) in zip(
-        ends, search(steps, conditions, options.n_jobs).items(), strict=True
-    ):
-        seen = courses[labels(as_group(pair[0]))] = course(cells, steps.times)
-        sentences.append(f"{_subject(steps, nodes, conditions[nodes][0])} {seen.text}.")
+    for pair, (nodes, cells) in zip(ends, found.items(), strict=True):
+        seen = courses[labels(as_group(pair[0]))] = course(cells, times)
+        sentences.append(f"{_title(subject, nodes, conditions[nodes][0])} {seen.text}.")
         amounts = pd.DataFrame(_columns(cells, "bits", "low", "high", "p_value"))
         means = amounts.mean()
         rows.append(
@@ -182,11 +206,11 @@ def _cap(max_given: int | None, n_signals: int, n_steps: int) -> int:
     return cap
 
 
-def _columns(cells: Sequence[Cell], *names: str) -> dict[str, Any]:
+def _columns(cells: Sequence[Cell], *names: str) -> dict[str, object]:
     return {name: [getattr(cell.first, name) for cell in cells] for name in names}
 
 
-def _verdicts(cells: Sequence[Cell]) -> dict[str, Any]:
+def _verdicts(cells: Sequence[Cell]) -> dict[str, object]:
     return {
         "p_value": [cell.p_value for cell in cells],
         "significant": [cell.significant for cell in cells],
@@ -194,7 +218,7 @@ def _verdicts(cells: Sequence[Cell]) -> dict[str, Any]:
     }
 
 
-def _subject(steps: Steps, signal: Any, given: Group) -> str:
+def _title(subject: Subject, signal: Nodes, given: Nodes) -> str:
     names = labels(node if node[1] else node[0] for node in signal)
     known = f" given {labels(given)}" if given else ""
-    return f"Information about {labels(steps.message)} in {names}{known}"
+    return f"Information about {labels(subject.message)} in {names}{known}"

@@ -3,32 +3,46 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy.special import log_ndtr
 
 from ..errors import InfoFlowError, TooLargeError
-from ..queries import Estimate
+from ..estimators.message.screening import Nodes, Test
+from ..inference.nulls import permutation_p_value
+from ..queries import LEVEL, Options
 from ..tasks import run_all
-from ..uncertainty.inference import LEVEL, p_value
-from ..variables import Group
-from .message_steps import Steps, Test
+from .message_steps import ExactSteps, Steps, Subject
+from .rows import ZERO_BITS
+
+# For each signal, what to give with it, smallest first.
+Conditions: TypeAlias = Mapping[Nodes, Sequence[Nodes]]
 
 # Of the significant subsets of one size, only the strongest few are worth an estimate.
 _SHORTLIST = 2
-_ROUNDING = 1e-9
+# Scores have single precision, which must not break a tie between the data and a permutation.
+_TIE = 1e-4
+
+
+class Evidence(NamedTuple):
+    """A test's statistic, and a guide to its effect's size. By default there is none."""
+
+    statistic: float = ZERO_BITS
+    strength: float = 0.0
 
 
 @dataclass(frozen=True)
 class Amount:
     """One estimate, with the p-value that allows for all the others."""
 
-    given: Group
+    given: Nodes
     bits: float = math.nan
     raw_bits: float = math.nan
     low: float = math.nan
@@ -48,84 +62,68 @@ class Cell:
 
 
 def search(
-    steps: Steps, conditions: Mapping[Group, Sequence[Group]], n_jobs: int | None
-) -> dict[Group, list[Cell]]:
-    """For each signal, a cell for each step. `conditions` lists what to give, smallest first."""
+    subject: Subject, conditions: Conditions, options: Options
+) -> tuple[dict[Nodes, list[Cell]], pd.Index]:
+    """For each signal a cell for each step, and the steps' times."""
     tests = [(signal, given) for signal, subsets in conditions.items() for given in subsets]
+    steps = subject.steps(tests, options)
     numbers = range(len(steps.times))
-    tested: list[dict[Test, tuple[float, float]]] = [{} for _ in numbers]
-    if steps.n_draws:
-        screened = run_all(partial(_screen, steps, tests), numbers, "testing steps", n_jobs)
-        # Westfall and Young: the null of the largest statistic bounds the chance of any error.
-        null = np.max([largest for _, largest in screened], axis=0)
-        tested = [
-            {test: (p_value(seen, null), strength) for test, (seen, strength) in found.items()}
-            for found, _ in screened
-        ]
-    work = partial(_cells, steps, conditions)
-    rows = run_all(work, list(enumerate(tested)), "estimating steps", n_jobs)
-    return {signal: [row[signal] for row in rows] for signal in conditions}
+    screened = run_all(partial(_screen, steps, tests), numbers, "testing steps", options.n_jobs)
+    work = partial(_cells, steps, conditions, np.max([null for _, null in screened], axis=0))
+    items = [(step, found) for step, (found, _) in enumerate(screened)]
+    rows = run_all(work, items, "estimating steps", options.n_jobs)
+    return {signal: [row[signal] for row in rows] for signal in conditions}, steps.times
 
 
-def _screen(
-    steps: Steps, tests: list[Test], step: int
-) -> tuple[dict[Test, tuple[float, float]], np.ndarray]:
-    """Each test's statistic and strength, and the largest statistic under each permutation."""
-    # Each size of subset gets an equal share of the error rate, however many subsets it has.
+def _screen(steps: Steps, tests: list[Test], step: int) -> tuple[dict[Test, Evidence], np.ndarray]:
+    """Each test's evidence, and the largest statistic under each permutation."""
     sizes = Counter(len(given) for _, given in tests)
-    largest, found = np.full(steps.n_draws, -np.inf), {}
-    for test, score in steps.scores(step, tests).items():
-        price = math.log(sizes[len(test[1])])
-        # Rounding keeps ties between the data and a permutation from being broken by precision.
-        found[test] = -log_ndtr(-score.observed + 1e-4) - price, score.strength
-        largest = np.maximum(largest, -log_ndtr(-score.null) - price)
+    largest, found = np.full(steps.n_draws, ZERO_BITS), {}
+    for test, score in steps.scores(step, tests).items() if steps.n_draws else ():
+        # Each size of subset gets an equal share of the error rate, however many subsets it has.
+        log_weight = ZERO_BITS + math.log(len(tests) / sizes[len(test[1])])
+        found[test] = Evidence(log_weight - log_ndtr(_TIE - score.observed), score.strength)
+        largest = np.maximum(largest, log_weight - log_ndtr(-score.null))
     return found, largest
 
 
 def _cells(
     steps: Steps,
-    conditions: Mapping[Group, Sequence[Group]],
-    item: tuple[int, Mapping[Test, tuple[float, float]]],
-) -> dict[Group, Cell]:
+    conditions: Conditions,
+    largest: np.ndarray,
+    item: tuple[int, Mapping[Test, Evidence]],
+) -> dict[Nodes, Cell]:
     step, tested = item
+
+    def amount(signal: Nodes, given: Nodes) -> Amount:
+        statistic = tested.get((signal, given), Evidence()).statistic
+        try:
+            found = steps.estimate(step, (signal, given), statistic, largest)
+        except TooLargeError:
+            raise
+        except InfoFlowError as error:
+            return Amount(given, note=str(error))
+        low, high = found.interval or (math.nan, math.nan)
+        p_value = found.p_value or math.nan
+        return Amount(given, found.bits, found.raw_bits, low, high, p_value, "; ".join(found.notes))
+
     cells = {}
     for signal, subsets in conditions.items():
+        first = best = amount(signal, subsets[0])
         found = {given: tested[signal, given] for given in subsets if (signal, given) in tested}
-        p_values = defaultdict(lambda: math.nan, {given: p for given, (p, _) in found.items()})
-        first = best = _amount(steps, step, signal, subsets[0], p_values[subsets[0]])
-        tried = _shortlist(subsets, found) if steps.n_draws else subsets[1:]
-        for _, same_size in groupby(tried, len):
-            amounts = [_amount(steps, step, signal, given, p_values[given]) for given in same_size]
-            other = max(amounts, key=lambda amount: np.nan_to_num(amount.bits, nan=-1.0))
+        others = {g: permutation_p_value(found[g].statistic, largest) for g in found}
+        others.pop(subsets[0], None)
+        floor = found[first.given].strength if first.p_value < LEVEL else -math.inf
+        tried = [g for g, p in others.items() if p < LEVEL and found[g].strength > floor]
+        tried.sort(key=lambda given: (len(given), -found[given].strength))
+        for _, same_size in groupby(tried if steps.n_draws else subsets[1:], len):
+            shortlist = [*same_size][: _SHORTLIST if steps.n_draws else None]
+            amounts = [amount(signal, given) for given in shortlist]
+            other = max(amounts, key=lambda rival: np.nan_to_num(rival.bits, nan=-1.0))
             # A larger subset has to be clearly better, since the best of many is too high.
-            sure = best.p_value <= LEVEL and not math.isnan(other.low)
-            if (other.low if sure else other.bits) > best.bits + _ROUNDING:
+            if (other.low if best.p_value < LEVEL else other.bits) > best.bits + ZERO_BITS:
                 best = other
-        p = min((p for p, _ in found.values()), default=math.nan)
-        significant = best.bits > _ROUNDING if steps.is_exact else p <= LEVEL
-        cells[signal] = Cell(first, best, p, significant)
+        p = float(np.fmin.reduce([first.p_value, *others.values()]))
+        is_exact = isinstance(steps, ExactSteps)
+        cells[signal] = Cell(first, best, p, best.bits > ZERO_BITS if is_exact else p < LEVEL)
     return cells
-
-
-def _shortlist(subsets: Sequence[Group], found: Mapping[Group, tuple[float, float]]) -> list[Group]:
-    p_first, floor = found.get(subsets[0], (1.0, 0.0))
-    by_size = defaultdict(list)
-    for given in sorted(found, key=lambda given: -found[given][1]):
-        p, strength = found[given]
-        if given != subsets[0] and p <= LEVEL and (strength > floor or p_first > LEVEL):
-            by_size[len(given)].append(given)
-    return [given for size in sorted(by_size) for given in by_size[size][:_SHORTLIST]]
-
-
-def _amount(steps: Steps, step: int, signal: Group, given: Group, p: float) -> Amount:
-    try:
-        found: Estimate = steps.estimate(step, signal, given)
-    except TooLargeError:
-        raise
-    except InfoFlowError as error:
-        return Amount(given, note=str(error))
-    low, high = found.interval or (math.nan, math.nan)
-    if found.bits == math.inf and steps.n_draws:
-        low = high = math.inf
-    low = 0.0 if p > LEVEL else low
-    return Amount(given, found.bits, found.raw_bits, low, high, p, "; ".join(found.notes))

@@ -11,8 +11,8 @@ import pandas as pd
 from ..variables import labels
 from .message_search import Cell
 
-# Steps are averaged in about this many stretches, so that one noisy step makes no trend.
-_STRETCHES = 10
+# Steps are averaged in about this many windows, so that one noisy step makes no trend.
+_WINDOWS = 10
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,12 @@ class Course:
 
 
 def course(cells: Sequence[Cell], times: pd.Index, searched: bool = False) -> Course:
-    """A rise or fall is claimed only where the intervals of two stretches do not overlap."""
+    """A rise or fall is claimed only where the intervals of two windows do not overlap."""
     table = np.array([(cell.best.bits, cell.best.low, cell.best.high) for cell in cells])
     answered = ~np.isnan(table[:, 0])
     found = [step for step, cell in enumerate(cells) if cell.significant]
     if not answered.any():
-        return Course("cannot be measured at any step")
+        return Course(f"cannot be measured at any step: {cells[-1].first.note}")
     if not found:
         is_tested = any(cell.p_value <= 1 for cell in cells)
         if is_tested:
@@ -47,7 +47,7 @@ def course(cells: Sequence[Cell], times: pd.Index, searched: bool = False) -> Co
     if len(finite) < 2:
         return Course(text)
     table = np.where(np.isnan(table), table[:, :1], table)[finite]
-    width = max(len(table) // _STRETCHES, 1)
+    width = max(len(table) // _WINDOWS, 1)
     bits, low, high = np.lib.stride_tricks.sliding_window_view(table, width, axis=0).mean(-1).T
     peak = int(bits.argmax())
     rises, falls = (bool(low[peak] > high[end] + 1e-9) for end in (0, -1))

@@ -1,1 +1,1 @@
-"""Information about a message, across trials at one step."""
+"""The permutation test of a message against many signals and steps."""

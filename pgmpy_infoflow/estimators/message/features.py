@@ -10,13 +10,17 @@ from itertools import combinations
 import numpy as np
 from scipy.special import ndtr
 
-from ...distributions.ranks import scores_of_ranks
 from ...design.sample import Column
+from ...regression.least_squares import whitening
+from ...regression.terms import normal_scores, standardised
 
+# More features than this dilute the test more than they widen it.
 _MOST_FEATURES = 32
+# Cochran's rule for the cells of a chi-squared test.
 _TRIALS_A_FEATURE = 5
-_OUTLIER = 5.0
-_CLIP = 3.0
+# A column with a value this many standard deviations out is ranked, and residuals are clipped
+# nearer in, so that no one trial decides a correlation.
+_OUTLIER, _CLIP = 5.0, 3.0
 # A function with less than this share of its length left is explained.
 _EXPLAINED = 1e-7
 
@@ -35,10 +39,14 @@ class Features:
 
 @dataclass(frozen=True)
 class Variable:
-    """A column in the trials that a test uses. If `linear`, only its values themselves count."""
+    """A column in the trials that a test uses. If `linear`, only its values themselves count.
+
+    Without `has_shape`, only the mean of its residuals is tested and not their spread.
+    """
 
     column: Column
     linear: bool
+    has_shape: bool = True
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -46,8 +54,7 @@ class Variable:
 
     @cached_property
     def is_label(self) -> bool:
-        states = self.column.states
-        return states is not None and not all(isinstance(s, (int, float)) for s in states)
+        return not self.column.is_numeric
 
     @cached_property
     def lead(self) -> np.ndarray:
@@ -56,22 +63,20 @@ class Variable:
             rows = indicators(self.codes)
             rows = rows - rows.mean(axis=1, keepdims=True)
             return rows / rows.std(axis=1, keepdims=True)
-        values = self.column.values.astype(float)
-        if not self.codes.any():
-            return np.empty((0, len(values)))
-        values = _standard(values - values[0])
+        values = standardised(self.column.values.astype(float))[0]
         if not self.linear and np.abs(values).max() > _OUTLIER:
-            values = _standard(scores_of_ranks(np.bincount(self.codes))[self.codes])
-        return values[None]
+            values = standardised(normal_scores(values))[0]
+        return values[None][: self.codes.max()]
 
     @property
     def is_smooth(self) -> bool:
         return not self.linear and not self.is_label and self.codes.max() > 1
 
 
-def _standard(values: np.ndarray) -> np.ndarray:
-    values = values / np.abs(values).max()
-    return (values - values.mean()) / values.std()
+def _orthonormal(rows: np.ndarray, tolerance: float = 1e-6) -> np.ndarray:
+    """A basis for the directions along which the rows have more variance than `tolerance`."""
+    mixtures = whitening(rows @ rows.T, tolerance * rows.shape[1])
+    return np.asarray(mixtures.T[mixtures.any(axis=0)] @ rows)
 
 
 def indicators(codes: np.ndarray, most: int = _MOST_FEATURES) -> np.ndarray:
@@ -123,8 +128,8 @@ class Strata:
             ]
             crossed = pairs + [_products(*pair) for pair in combinations(bent, 2)]
             functions.append(np.vstack([np.empty((0, n)), *crossed])[: self._room // 2])
-        _, sizes, basis = np.linalg.svd(np.vstack([np.ones(n), *functions]), full_matrices=False)
-        self.basis = basis[sizes > 1e-9 * sizes[0]]
+        # The second pass restores the digits that a Gram matrix loses.
+        self.basis = _orthonormal(_orthonormal(np.vstack([np.ones(n), *functions]), 1e-13), 1e-13)
         # The share of each trial's error that is left in its residual.
         self.freedom = np.maximum(1 - (self.basis**2).sum(axis=0), 1e-6)
 
@@ -146,18 +151,18 @@ class Strata:
             plain.append(np.clip(residuals, -_CLIP, _CLIP))
             # The residual of a few states can be all but constant, so its shape means nothing.
             shaped = variable.lead if variable.codes.max() < 5 else residuals
-            further += [_waves(row, 2, 4) for row in shaped]
+            further += [_waves(row, 2, 4) for row in shaped if variable.has_shape]
         if not variables[0].linear:
             further += [_products(*pair) for pair in combinations(plain, 2)]
             if interacting:
                 further.append(_products(np.vstack(plain), self._modifiers))
             if all(variable.column.is_discrete for variable in variables):
                 further += self._states(_joint_codes(variables), interacting)
-        first = self._orthonormal(self._without(np.vstack(plain)))
+        first = _orthonormal(self._without(np.vstack(plain)))
         most = max(min(self._room, 2 * _MOST_FEATURES) - len(first), 0)
         rest = self._without(np.vstack(further)[:most])
-        rows = np.vstack([first, self._orthonormal(rest - rest @ first.T @ first)])
-        return Features(rows, len(first), self._orthonormal(np.vstack(linear)))
+        rows = np.vstack([first, _orthonormal(rest - rest @ first.T @ first)])
+        return Features(rows, len(first), _orthonormal(np.vstack(linear)))
 
     def _states(self, codes: np.ndarray, interacting: bool) -> list[np.ndarray]:
         """Every function of the states, also within each stratum, if the trials fill them."""
@@ -168,8 +173,3 @@ class Strata:
         if interacting and len(counts) * (len(self._cells) + 1) <= self._room:
             return [states, _products(states, self._cells)]
         return [states]
-
-    def _orthonormal(self, rows: np.ndarray) -> np.ndarray:
-        sizes, mixtures = np.linalg.eigh(rows @ rows.T)
-        kept = sizes > 1e-6 * self.n
-        return (mixtures[:, kept] / np.sqrt(sizes[kept])).T @ rows

@@ -17,6 +17,7 @@ from .features import Features, Strata, Variable
 
 # A linear dependence is the commonest, so wider sets of features must do better by this much.
 _HANDICAP = 0.2
+# A batch of permutations this large stays in the processor's cache.
 _BATCH_NUMBERS = 1 << 18
 
 
