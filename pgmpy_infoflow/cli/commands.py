@@ -149,7 +149,7 @@ def _granger(arguments: Namespace, system: Any) -> Answer:
     result = pif.granger(
         *pair(arguments, system),
         given=variables(arguments.given, system.variables),
-        pooled=arguments.pooled,
+        pooled=arguments.pooled or None,
         plain=arguments.plain,
         n_resamples=arguments.resamples,
         rng=arguments.seed,

@@ -77,6 +77,7 @@ class LaggedRows:
             notes=(f"The time column has {n_holes:,} holes, which no lag crosses.",)
             * (n_holes > 0),
             is_series=True,
+            rows=rows,
         )
 
     def _index(self) -> pd.Index:

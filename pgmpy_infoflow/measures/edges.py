@@ -40,7 +40,7 @@ def edge_flows(
     graph.require_directed("a table of edges")
     edges = graph.edges
     direct = [Query((a,), (b,), without(graph.parents[b], [a])) for a, b in edges]
-    rows = answer_all(system, direct, options, "edges")
+    rows = answer_all(system.information, direct, options, "edges")
     work = partial(_total_and_strength, system, shared_seed(options))
     extras = run_all(work, list(zip(direct, rows, strict=True)), "edges", n_jobs)
 

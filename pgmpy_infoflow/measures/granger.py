@@ -1,26 +1,30 @@
-"""Granger causality, for one pair of series or for all."""
+"""Granger causality: the linear fit of the design of a transfer entropy."""
 
 from __future__ import annotations
 
-from functools import partial
-from itertools import combinations, permutations
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
-import pandas as pd
 
+from ..design.design import Design
+from ..design.sample import Sample
 from ..errors import InfoFlowError
-from ..estimators.granger.recording import SeriesModel
-from ..queries import Options, Seed
+from ..estimators.granger.textbook import BITS_PER_INFLUENCE, Autoregression
+from ..estimators.granger.trials import FEWEST_TRIALS, TrialFits
+from ..estimators.linear import estimator as linear
+from ..graphs.lagged import as_nodes
+from ..inference.estimate import estimate
+from ..inference.information import SamplingError, infer
+from ..inference.nulls import Drawn, ScaledF
+from ..laws.law import share_of
+from ..queries import Estimate, Options, Query, Seed
+from ..systems.data import described
 from ..systems.series import TimeSeries
-from ..tasks import run_all
-from ..uncertainty.noncentral import log_ratio_interval
-from ..variables import Group, Name, Names, without
-from .granger_fits import fit_granger, lagged_series, require_series
-from .granger_result import BITS_PER_INFLUENCE, GrangerResult
-
-# Three or four figures for a pair, and its note.
-Answer = tuple[tuple[float, ...], str]
+from ..variables import Names, labels
+from .granger_result import GrangerResult
+from .granger_textbook import Textbook
 
 
 def granger(
@@ -29,96 +33,162 @@ def granger(
     target: Names,
     *,
     given: Names = (),
-    pooled: bool = False,
+    pooled: bool | None = None,
     plain: bool = False,
     n_resamples: int | None = None,
     rng: Seed = 0,
 ) -> GrangerResult:
     """How much the source's past improves a linear prediction of the target, in bits.
 
+    The bits, interval and p-value are those of `transfer_entropy` with `estimator="gaussian"`,
+    unless the test is `plain` or each trial has a fit of its own.
+
     Parameters
     ----------
     series
-        A `TimeSeries`, whose `lags` is the order of the model.
+        A `TimeSeries`, which decides the lags and the time effects.
     source, target, given
         A series or a list of them. The pasts of `target` and `given` are in both predictions.
     pooled
-        With trials: fit one model to them all, and not one to each. For many short trials.
+        Whether to fit one model to all trials, or one to each with a permutation test. By default
+        each gets its own if there are at least five and the series has a fixed number of lags.
     plain
-        Take the p-value from the textbook F test even where it does not hold its level: for
-        series that wander, too few lags, errors far from Gaussian, or short pooled trials.
+        Answer with the textbook regression and its F test, as statsmodels does. It has no time
+        effects, and assumes enough lags and errors of constant variance.
     n_resamples, rng
         The permutations of the trials, and their seed. 0 skips the bias correction, the interval
-        and the permutations.
+        and any test but the F test.
+
+    Returns
+    -------
+    GrangerResult
+        A `Result` that also has the `influence`, the F and Wald tests, and checks of the model.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, pgmpy_infoflow as pif
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    >>> series = pif.TimeSeries(pd.DataFrame({"x": x, "y": np.roll(x, 1) + noise}), lags=2)
+    >>> result = pif.granger(series, "x", "y")
+    >>> round(result.bits, 1), result.p_value < 0.001, result.df
+    (0.5, True, (2, 993))
+
+    References
+    ----------
+    Granger (1969), Investigating causal relations by econometric models and cross-spectral
+    methods, Econometrica 37. Geweke (1982), Measurement of linear dependence and feedback between
+    multiple time series, JASA 77. Barnett, Barrett and Seth (2009), Granger causality and transfer
+    entropy are equivalent for Gaussian variables, Physical Review Letters 103.
     """
-    options = Options(n_resamples, rng)
-    query = require_series(series, "Granger causality").transfer_query(source, target, given)
-    return fit_granger(series, query, options, pooled, plain)
+    options, series = Options(n_resamples, rng), as_linear(series)
+    query = granger_query(series, source, target, given)
+    if fits_each_trial(series, pooled):
+        return each_trial(series, query, options)
+    textbook = Textbook(series, query, source, target, given)
+    result = _plain(textbook, options) if plain else one_fit(series, query, options)
+    # Lags that were chosen one by one may reach further back than a full model can.
+    with suppress(InfoFlowError):
+        result = textbook.added_to(result)
+    return result
 
 
-def granger_pairs(series: TimeSeries, conditional: bool, options: Options) -> pd.DataFrame:
-    """A row for each ordered pair, as `granger` gives it, given all the rest if `conditional`."""
-    names = require_series(series, "Granger causality").variables
-    pairs = list(permutations(names, 2))
-    if len(series.timeline.trial_starts) > 1:
-        seed = options.rng if isinstance(options.rng, int) else options.generator().integers(2**63)
-        work = partial(_over_trials, series, conditional, options.n_resamples, seed)
-        answers = run_all(work, pairs, "Granger causality", options.n_jobs)
-        bits, low, high, p_value = np.reshape([figures for figures, _ in answers], (-1, 4)).T
-    else:
-        groups = [names] if conditional else list(combinations(names, 2))
-        fits = run_all(partial(_one_fit, series), groups, "Granger causality", options.n_jobs)
-        by_pair = {pair: answer for fit in fits for pair, answer in fit.items()}
-        answers = [by_pair[pair] for pair in pairs]
-        raw, bias, p_value = np.reshape([figures for figures, _ in answers], (-1, 3)).T
-        estimates = (raw, raw * np.nan, raw * np.nan)
-        if options.n_resamples != 0:
-            estimates = log_ratio_interval(raw, bias, p_value, series.lags)
-        bits, low, high = np.array(estimates) * BITS_PER_INFLUENCE
-    return pd.DataFrame(
-        {
-            "source": [source for source, _ in pairs],
-            "target": [target for _, target in pairs],
-            "bits": bits,
-            "low": low,
-            "high": high,
-            "p_value": p_value,
-            "note": [note for _, note in answers],
-        }
+def as_linear(series: object) -> TimeSeries:
+    """The same series under the linear estimator."""
+    if not isinstance(series, TimeSeries):
+        raise InfoFlowError(
+            f"Granger causality is fitted to recorded series, not to a {type(series).__name__}. "
+            "Give TimeSeries(data)."
+        )
+    return series.retyped(replace(series.typing, estimator="gaussian", bins=None))
+
+
+def granger_query(series: TimeSeries, source: Names, target: Names, given: Names) -> Query:
+    query = series.transfer_query(source, target, given)
+    if query.fixed:
+        raise InfoFlowError("Granger causality takes names in `given`, not states")
+    if any(step for _, step in as_nodes(query.target)):
+        raise InfoFlowError(
+            f"Granger causality predicts the present, step 0, from steps up to it, not {query}"
+        )
+    return query
+
+
+def fits_each_trial(series: TimeSeries, pooled: bool | None = None) -> bool:
+    if pooled or series.trial is None or (pooled is None and series.chooses_lags):
+        return False
+    return len(series.timeline.trial_starts) >= FEWEST_TRIALS
+
+
+def one_fit(series: TimeSeries, query: Query, options: Options) -> GrangerResult:
+    """The transfer entropy of linear series, unless its source or target is degenerate."""
+    plan, design = next(series.analyses(query))
+    Autoregression(design).require_regular(plan.query)
+    fit = linear.fit(plan, design, options.n_resamples != 0)
+    fit = replace(fit, replicates=cache(fit.replicates))
+    found = described(estimate(fit, plan, design, options), design, fit.local_bits)
+    data = design.data
+    units = data.dependence.name if isinstance(data, Sample) else "blocks"
+    result = GrangerResult.of_test(query, found, f"Wald test, by a jackknife over {units}")
+    if found.p_value is None:
+        return result
+    noise = SamplingError.of(fit.replicates()).noise
+    df = (float(noise.dof), float(noise.variance_dof))
+    return replace(result, test_statistic=float(found.raw_bits / noise.mean), test_df=df)
+
+
+def each_trial(series: TimeSeries, query: Query, options: Options) -> GrangerResult:
+    """The mean over a fit to each trial, on the series less their time effects."""
+    design, trials = series.select(query.variables), series.timeline.trials
+    fits = TrialFits(query, design, series.timeline)
+    n, influences = len(fits.kept), fits.influences
+    sampling = None if options.n_resamples == 0 else fits.permuted(options)
+    claim = "the source of any other trial predicts as well"
+    found = _inferred(
+        query, design, influences.mean() * BITS_PER_INFLUENCE, sampling, claim, options
+    )
+    left_out = (
+        f"{len(trials) - n} of {len(trials)} trials were left out as too short, constant or "
+        f"perfectly fitted: {labels(trials.delete(fits.kept), most=5)}"
+    )
+    return replace(
+        GrangerResult.of_test(query, found, "permutation of the trials"),
+        estimator="gaussian, fitted to each trial",
+        n_samples=int(fits.n_rows.sum()),
+        notes=found.notes + (left_out,) * (n < len(trials)),
+        standard_error=float(influences.std(ddof=1) / np.sqrt(n)),
+        trials=tuple(trials[fits.kept].tolist()),
+        trial_influences=influences,
     )
 
 
-def _one_fit(series: TimeSeries, names: Group) -> dict[Any, Answer]:
-    """The influence, its bias and its p-value for each pair in one autoregression."""
-    numbers = list(range(len(names)))
-    pasts = [[(number, lag) for lag in range(1, series.lags + 1)] for number in numbers]
-    try:
-        model = SeriesModel(lagged_series(series, names), sum(pasts, []), numbers, pasts)
-    except InfoFlowError as error:
-        return dict.fromkeys(permutations(names, 2), ((np.nan,) * 3, str(error)))
-    answers: dict[Any, Answer] = {}
-    for number, target in enumerate(names):
-        try:
-            tests = model.tests([number])
-            figures = np.transpose([tests.plain.influence, tests.bias, tests.p_value]).tolist()
-            note = "; ".join(tests.notes)
-        except InfoFlowError as error:
-            figures, note = [(np.nan,) * 3] * len(names), str(error)
-        answers |= {(name, target): (row, note) for name, row in zip(names, figures, strict=True)}
-    return answers
+def _plain(textbook: Textbook, options: Options) -> GrangerResult:
+    test, claim = textbook.test, "the source's past does not improve the prediction"
+    sampling = None if options.n_resamples == 0 else (test.error, test.null)
+    found = _inferred(textbook.query, textbook.design, test.bits, sampling, claim, options)
+    found = replace(found, p_value=test.p_value, null_hypothesis=claim)
+    result = GrangerResult.of_test(textbook.query, found, "F test")
+    return replace(result, test_statistic=test.statistic, test_df=test.df)
 
 
-def _over_trials(
-    series: TimeSeries,
-    conditional: bool,
-    n_resamples: int | None,
-    seed: Any,
-    pair: tuple[Name, Name],
-) -> Answer:
-    given = list(without(series.variables, pair)) if conditional else []
-    try:
-        result = granger(series, *pair, given=given, n_resamples=n_resamples, rng=seed)
-    except InfoFlowError as error:
-        return (np.nan,) * 4, str(error)
-    p_value = np.nan if result.p_value is None else result.p_value
-    return (result.bits, *(result.interval or (np.nan,) * 2), p_value), "; ".join(result.notes)
+def _inferred(
+    query: Query,
+    design: Design,
+    raw: np.ndarray,
+    sampling: tuple[SamplingError, ScaledF | Drawn] | None,
+    claim: str,
+    options: Options,
+) -> Estimate:
+    """An estimate whose sampling error and null do not come from the jackknife."""
+    estimand = f"{query} of a linear Gaussian model"
+    found = Estimate(bits=float(raw), raw_bits=float(raw), estimator="gaussian", estimand=estimand)
+    if sampling is not None:
+        inferred = infer(np.asarray(raw), *sampling)
+        found = replace(
+            found,
+            bits=float(inferred.bits),
+            interval=(float(inferred.low), float(inferred.high)),
+            p_value=float(inferred.p_value),
+            null=sampling[1].draws(options.generator(), options.n_draws()),
+            null_hypothesis=claim,
+        )
+    return described(replace(found, share=share_of(found.bits, None)), design, None)

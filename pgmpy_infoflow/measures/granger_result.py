@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..errors import InfoFlowError
-from ..variables import Group, labels, without
+from ..estimators.granger.textbook import BITS_PER_INFLUENCE
+from ..graphs.lagged import as_nodes, series_in
+from ..queries import Estimate, Query
+from ..variables import labels, without
 from .result import Result
-
-BITS_PER_INFLUENCE = 1 / (2 * math.log(2))
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -25,19 +25,35 @@ class GrangerResult(Result):
     influence
         ln(restricted / full residual variance), which is `raw_bits` times 2 ln 2. With a fit to
         each trial it is their mean, and `standard_error` is that mean's.
+    lags
+        The longest lag in the model.
     null
-        The mean influence under each permutation of the trials; `null_bits` is the same in bits.
+        Draws of the influence under the null hypothesis; `null_bits` is the same in bits.
+    test, test_statistic, test_df
+        The test behind `p_value`, with its F statistic and degrees of freedom if it has them.
     f_statistic, df, f_p_value
-        The plain single-equation F test. None with a fit to each trial.
+        The textbook single-equation F test, with every lag up to `lags` and no time effects. None
+        with a fit to each trial, or if that model cannot be fitted.
     wald_statistic, wald_p_value
         Its chi-squared form, with `df[0]` degrees of freedom.
-    test, test_statistic, test_df
-        The test that was used. Where the plain F test would not hold its level, this one has to
-        confirm it, and `p_value` is the larger of their p-values.
     largest_root, stable
-        The largest modulus among the roots of the autoregression, and whether it is below 1.
+        The largest modulus among the roots of the textbook model, and whether it is below 1.
     whiteness_p_value, normality_p_value
-        Tests that more of the target's past would add nothing, and that the errors are Gaussian.
+        Tests that more of the target's past would add nothing to it, and that its errors are
+        Gaussian.
+
+    Examples
+    --------
+    >>> import numpy as np, pgmpy_infoflow as pif
+    >>> trials = np.random.default_rng(0).normal(size=(8, 50, 2))
+    >>> result = pif.granger(pif.TimeSeries.from_arrays(trials, lags=1), 0, 1)
+    >>> result.test, len(result.by_trial())
+    ('permutation of the trials', 8)
+
+    References
+    ----------
+    Geweke (1982), Measurement of linear dependence and feedback between multiple time series,
+    JASA 77.
     """
 
     influence: float
@@ -50,24 +66,38 @@ class GrangerResult(Result):
     wald_statistic: float | None = None
     wald_p_value: float | None = None
     test_statistic: float | None = None
-    test_df: tuple[int, float] | None = None
+    test_df: tuple[float, float] | None = None
     largest_root: float | None = None
     stable: bool | None = None
     whiteness_p_value: float | None = None
     normality_p_value: float | None = None
     trials: tuple[Hashable, ...] = field(default=(), compare=False)
-    trial_influences: Any = field(default=None, compare=False)
+    trial_influences: np.ndarray | None = field(default=None, compare=False)
+
+    @classmethod
+    def of_test(cls, query: Query, found: Estimate, test: str) -> GrangerResult:
+        null = None if found.null is None else found.null / BITS_PER_INFLUENCE
+        return cls(
+            measure="granger",
+            source=query.source,
+            target=query.target,
+            condition=query.condition,
+            influence=found.raw_bits / BITS_PER_INFLUENCE,
+            lags=max(-step for _, step in as_nodes(query.variables)),
+            test=test,
+            **vars(found) | {"null": null},
+        )
 
     @property
     def title(self) -> str:
-        source, target = _series(self.source), _series(self.target)
-        given = without(_series(self.condition), source + target)
+        source, target = series_in(self.source), series_in(self.target)
+        given = without(series_in(self.condition), source + target)
         return f"Granger causality {labels(source)} -> {labels(target)}" + (
             f" given {labels(given)}" if given else ""
         )
 
     @property
-    def null_bits(self) -> Any:
+    def null_bits(self) -> np.ndarray | None:
         return None if self.null is None else self.null * BITS_PER_INFLUENCE
 
     def by_trial(self) -> pd.Series:
@@ -89,8 +119,8 @@ class GrangerResult(Result):
             wald = f"chi2({self.df[0]}) = {self.wald_statistic:.4g}, p = {self.wald_p_value:.3g}"
             lines += [("plain F test", plain), ("plain Wald", wald)]
         if self.p_value is not None:
-            differs = self.test_df is not None and self.test_df != self.df
-            statistic = f": {_f(self.test_statistic, self.test_df)}" if differs else ""
+            df = self.test_df
+            statistic = f": {_f(self.test_statistic, df)}" if df and df != self.df else ""
             lines.append(("test used", self.test + statistic))
         if self.largest_root is not None:
             verdict = "stable" if self.stable else "not stable"
@@ -105,9 +135,5 @@ class GrangerResult(Result):
         return shared[:head] + lines + shared[head:]
 
 
-def _series(nodes: Any) -> Group:
-    return without((name for name, _ in nodes), ())
-
-
-def _f(statistic: Any, df: Any) -> str:
-    return f"F({df[0]}, {df[1]:.10g}) = {statistic:.4g}"
+def _f(statistic: float | None, df: tuple[float, float]) -> str:
+    return f"F({round(df[0], 1):.10g}, {round(df[1], 1):.10g}) = {statistic:.4g}"

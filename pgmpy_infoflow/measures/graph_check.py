@@ -62,7 +62,7 @@ def check_graph(
     if graph.undirected:
         graph = orientations(graph, graph.nodes)[0]
     queries = _independences(graph.projected)
-    rows = answer_all(observations, queries, options, "independences")
+    rows = answer_all(observations.information, queries, options, "independences")
     checks = [
         ("independence", _in_words(query), row) for query, row in zip(queries, rows, strict=True)
     ]

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InfoFlowError, TooLargeError
-from ..queries import MAX_UNSUPPORTED, Options, Query, Seed
+from ..queries import MAX_UNSUPPORTED, Estimate, Options, Seed
 from ..systems.base import System, TimedSystem
 from ..systems.conversion import as_system, as_timed_system
 from ..variables import Name, labels, without
 from .rows import FIGURES, answer_all, names_column, table_of, with_q_values
 
 MEASURES = ("information_flow", "mutual_information", "transfer_entropy", "granger")
+# The table of this many has nine million rows.
 MAX_VARIABLES = 3_000
 
 
 def pairwise(
-    system: Any,
-    measure: str = "information_flow",
+    system: object,
+    measure: str | Callable[..., Estimate] = "information_flow",
     *,
     conditional: bool = False,
     n_resamples: int | None = None,
@@ -32,62 +34,97 @@ def pairwise(
 
     Parameters
     ----------
+    system
+        A pgmpy network, `Observations` or a `TimeSeries`.
     measure
         "information_flow", "mutual_information", "transfer_entropy" or "granger".
     conditional
         Whether to rule out indirect routes. A flow imposes the target's other parents; everything
         else, and any measure on series, takes all the other variables as imposed or given.
+    n_resamples, rng, max_unsupported
+        As in `information_flow`. Every pair gets the same seed.
+    n_jobs
+        The number of workers to spread the pairs over.
 
     Returns
     -------
     DataFrame
         `source`, `target`, `bits`, `low`, `high`, `p_value`, `q_value` (the false-discovery rate)
         and `note`. A pair without an answer holds NaN and its reason.
-    """
-    measure = getattr(measure, "__name__", measure)
-    if measure not in MEASURES:
-        raise InfoFlowError(f"measure must be one of {labels(MEASURES)}, not {measure!r}")
-    options = Options(n_resamples, rng, max_unsupported, n_jobs)
-    if measure == "granger":
-        from .granger import granger_pairs
 
-        return with_q_values(granger_pairs(system, conditional, options))
-    timed = measure == "transfer_entropy"
-    system = as_timed_system(system, "transfer entropy") if timed else as_system(system)
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, pgmpy_infoflow as pif
+    >>> x, y, z = np.random.default_rng(0).normal(size=(3, 500))
+    >>> series = pif.TimeSeries(pd.DataFrame({"x": x, "y": y + np.roll(x, 3), "z": z}))
+    >>> table = pif.pairwise(series, "granger")
+    >>> table.loc[table["q_value"] < 0.001, ["source", "target"]].to_numpy().tolist()
+    [['x', 'y']]
+
+    References
+    ----------
+    Benjamini and Hochberg (1995), Controlling the false discovery rate, JRSS B 57.
+    """
+    name = str(getattr(measure, "__name__", measure))
+    if name not in MEASURES:
+        raise InfoFlowError(f"measure must be one of {labels(MEASURES)}, not {name!r}")
+    options = Options(n_resamples, rng, max_unsupported, n_jobs)
+    ask: Callable[[tuple[Name, Name], Options], Estimate]
+    if name == "granger":
+        from . import granger, granger_pairs
+
+        system = granger.as_linear(system)
+        ask = partial(granger_pairs.one_pair, system, conditional)
+        share = partial(granger_pairs.all_pairs, system)
+    else:
+        timed = name == "transfer_entropy"
+        system = as_timed_system(system, "transfer entropy") if timed else as_system(system)
+        ask = partial(_one_pair, system, name, conditional)
+        share = partial(_all_pairs, system, name)
     names = system.variables
     if len(names) > MAX_VARIABLES:
         raise TooLargeError(
             f"a table of all pairs takes up to {MAX_VARIABLES:,} variables, not {len(names):,}. "
             "Ask about edges or single pairs."
         )
+    if conditional and name == "information_flow" and not isinstance(system, TimedSystem):
+        system.graph.require_directed("a flow imposing the target's other parents")
 
-    shared = system.all_pairs(measure, conditional, options)
     sources, targets = np.nonzero(~np.eye(len(names), dtype=bool))
-    blank = np.full(len(sources), np.nan)
     ends = names_column(names).array
     table = pd.DataFrame(
         {"source": ends.take(sources), "target": ends.take(targets)}
-        | dict.fromkeys(FIGURES, blank)
-        | {"bits": blank if shared is None else shared[sources, targets], "note": ""}
+        | dict.fromkeys(FIGURES, np.full(len(sources), np.nan))
+        | {"note": ""}
+        | {key: found[sources, targets] for key, found in share(conditional, options).items()}
     )
     left = np.flatnonzero(table["bits"].isna())
     if len(left):
+        # The two directions of a pair of series share their time effects, so they go together.
+        left = left[np.lexsort(np.sort([sources[left], targets[left]], axis=0))]
         pairs = [(names[sources[row]], names[targets[row]]) for row in left]
-        queries = [_query(system, measure, conditional, *pair) for pair in pairs]
-        answers = table_of(answer_all(system, queries, options, "pairs"))
+        answers = table_of(answer_all(ask, pairs, options, "pairs"))
         for column in answers:
             table.loc[left, column] = answers[column].to_numpy()
     return with_q_values(table)
 
 
-def _query(system: System, measure: str, conditional: bool, source: Name, target: Name) -> Query:
-    causal = measure == "information_flow"
-    others: list[Name] = []
+def _all_pairs(
+    system: System, measure: str, conditional: bool, options: Options
+) -> dict[str, np.ndarray]:
+    bits = system.all_pairs(measure, conditional, options)
+    return {} if bits is None else {"bits": bits}
+
+
+def _one_pair(
+    system: System, measure: str, conditional: bool, pair: tuple[Name, Name], options: Options
+) -> Estimate:
+    (source, target), causal = pair, measure == "information_flow"
+    others = without(system.variables, pair) if conditional else ()
     if conditional and causal and not isinstance(system, TimedSystem):
-        system.graph.require_directed("a flow imposing the target's other parents")
-        others = list(without(system.measured_graph.parents[target], [source]))
-    elif conditional:
-        others = list(without(system.variables, [source, target]))
+        others = without(system.measured_graph.parents[target], [source])
     if isinstance(system, TimedSystem) and measure == "transfer_entropy":
-        return system.transfer_query([source], [target], others)
-    return system.query([source], [target], others, causal=causal)
+        query = system.transfer_query([source], [target], list(others))
+    else:
+        query = system.query([source], [target], list(others), causal=causal)
+    return system.information(query, options)

@@ -14,9 +14,8 @@ import pandas as pd
 
 from ..errors import InfoFlowError
 from ..inference.multiple import q_values
-from ..queries import LEVEL, Estimate, Options, Query
-from ..systems.base import System
-from ..tasks import run_all
+from ..queries import LEVEL, Estimate, Options
+from ..tasks import Item, run_all
 from .result import sentence
 
 FIGURES = ["bits", "low", "high", "p_value"]
@@ -77,10 +76,12 @@ def shared_seed(options: Options) -> Options:
     return replace(options, rng=seed, n_jobs=None)
 
 
-def answer_all(system: System, queries: Sequence[Query], options: Options, what: str) -> list[Row]:
+def answer_all(
+    ask: Callable[[Item, Options], Estimate], queries: Sequence[Item], options: Options, what: str
+) -> list[Row]:
     """A row for each query, with p-values fine enough to survive correction for their number."""
     single = shared_seed(options)
-    rows = run_all(partial(_answer, system, single), queries, what, options.n_jobs)
+    rows = run_all(partial(_answer, ask, single), queries, what, options.n_jobs)
     p_values = np.array([row.p_value for row in rows])
     held_back = (p_values <= [row.smallest_p for row in rows]) & (q_values(p_values) > LEVEL)
     if options.n_resamples is None and held_back.any():
@@ -88,14 +89,14 @@ def answer_all(system: System, queries: Sequence[Query], options: Options, what:
         finer = replace(single, n_resamples=min(n_draws, _MOST_REFINING_DRAWS))
         again = np.flatnonzero(held_back).tolist()
         asked = [queries[number] for number in again]
-        refined = run_all(partial(_answer, system, finer), asked, what, options.n_jobs)
+        refined = run_all(partial(_answer, ask, finer), asked, what, options.n_jobs)
         for number, row in zip(again, refined, strict=True):
             rows[number] = replace(rows[number], p_value=row.p_value)
     return rows
 
 
-def _answer(system: System, options: Options, query: Query) -> Row:
-    return Row.of(partial(system.information, query, options))
+def _answer(ask: Callable[[Item, Options], Estimate], options: Options, query: Item) -> Row:
+    return Row.of(partial(ask, query, options))
 
 
 def table_of(rows: Sequence[Row], **keys: Sequence[Any]) -> pd.DataFrame:

@@ -1,1 +1,1 @@
-"""Autoregressions and the tests of Granger causality."""
+"""What Granger causality adds to the linear fit: the textbook test, a fit to each trial, all pairs."""

@@ -1,39 +1,69 @@
-"""Granger causality fitted to each trial, and tested by pairing sources with other trials."""
+"""Granger causality fitted to each trial, and tested by pairing sources with other trials.
+
+This is the analysis of Figure 1b in the paper that `papers.figure_1b` reproduces.
+"""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...errors import InfoFlowError
-from ...limits import require_memory
-from ...variables import labels
 from ...design.alignment import aligned_steps
-from .autoregression import DEGENERATE, Lagged, Term
+from ...design.design import Design
+from ...design.moments import Encoding
+from ...design.sample import Sample
+from ...design.timeline import Timeline
+from ...errors import InfoFlowError
+from ...graphs.lagged import series_in
+from ...inference.information import SamplingError
+from ...inference.nulls import Drawn
+from ...limits import require_memory
+from ...queries import Options, Query
+from ...regression.least_squares import NEGLIGIBLE, least_squares, whitening
+from ...variables import labels
+from .textbook import BITS_PER_INFLUENCE, Autoregression
 
 # Fewer trials have too few orders for a permutation test to reach 5% with any room to spare.
 FEWEST_TRIALS = 5
-# Trials are exchanged within blocks, and every pairing in a block is fitted once.
+# Every pairing in a block of trials is fitted, so the work grows with the square of its size.
 _LARGEST_BLOCK = 128
+# A block is compared on its common steps, which must be this share of its longest trial.
 _SHARED_ROWS = 0.8
-# From this many trials, blocks of two give enough orders.
+# From this many trials, blocks of two give enough orders: 2^12.
 _MANY_TRIALS = 24
-_RIDGE = 1e-13
+# Pairings are fitted, and orders drawn, in batches of this many numbers, which stay in the cache.
+_BATCH = 100_000
+# Whitening squares rounding error, so a direction needs this share of a column's variance.
+_FAINTEST = 100 * NEGLIGIBLE
 
 
 @dataclass(frozen=True)
 class Bases:
     """Orthonormal bases of shape (trials, columns, steps), and which trials have full rank.
 
-    `target` spans the other predictors and then the targets' residuals on them.
+    `target` spans the other predictors, and then the targets' residuals on them.
     """
 
     source: np.ndarray
     target: np.ndarray
     n_targets: int
     regular: np.ndarray
+
+    @classmethod
+    def of(cls, table: np.ndarray, used: np.ndarray, n_source: int, n_targets: int) -> Bases:
+        """From columns in the order others, source, targets, which are zero where not `used`."""
+        counts = np.maximum(used.sum(axis=1), 1)[:, None, None]
+        centred = (table - table.sum(axis=2, keepdims=True) / counts) * used[:, None]
+        # A trial's own spread sets its scale, since offsets between trials may dwarf it.
+        sizes = np.sqrt(np.vecdot(centred, centred))[..., None]
+        centred /= np.where(sizes > NEGLIGIBLE * np.sqrt(counts), sizes, np.inf)
+        others, source, targets = np.split(centred, [-n_source - n_targets, -n_targets], axis=1)
+        others, source = _orthonormal(others), _orthonormal(source)
+        errors = _orthonormal(targets - targets @ others.mT @ others)
+        regular = source.any(axis=2).all(axis=1) & errors.any(axis=2).all(axis=1)
+        return cls(source, np.concatenate([others, errors], axis=1), n_targets, regular)
 
     def take(self, trials: np.ndarray) -> Bases:
         return Bases(self.source[trials], self.target[trials], self.n_targets, self.regular[trials])
@@ -45,7 +75,7 @@ class Bases:
         """The influence of the source of each trial (rows) on the target of each (columns)."""
         n, q, steps = self.source.shape
         targets, table = self.target.reshape(-1, steps).T, np.empty((n, n))
-        batch = max(100_000 // (q * targets.shape[1]), 1)
+        batch = max(_BATCH // (q * targets.shape[1]), 1)
         for start in range(0, n, batch):
             products = self.source[start : start + batch].reshape(-1, steps) @ targets
             products = products.reshape(-1, q, n, self.target.shape[1]).swapaxes(1, 2)
@@ -54,51 +84,58 @@ class Bases:
 
     def _influence(self, products: np.ndarray) -> np.ndarray:
         """The log variance ratio, from the products of the source's basis with the target's."""
-        q, m = products.shape[-2], self.n_targets
-        others = np.ascontiguousarray(products[..., :-m])
-        joint = np.zeros((*products.shape[:-2], q + m, q + m))
-        joint[..., :q, :q] = others @ -others.mT.copy()
-        joint[..., q:, :q] = products[..., -m:].mT
-        np.einsum("...ii->...i", joint)[...] += 1 + _RIDGE
-        pivots = np.einsum("...ii->...i", np.linalg.cholesky(joint))[..., q:]
-        return np.maximum(-2 * np.log(pivots).sum(axis=-1), 0.0)
+        m = self.n_targets
+        shared, cross = np.ascontiguousarray(products[..., :-m]), products[..., -m:]
+        # The source given the other predictors. A copy of one of them must not make it singular.
+        gram = shared @ -shared.mT.copy()
+        np.einsum("...ii->...i", gram)[...] += 1 + _FAINTEST
+        left = np.eye(m) - cross.mT @ least_squares(gram, cross)
+        return -np.log(np.clip(left[..., 0, 0] if m == 1 else np.linalg.det(left), NEGLIGIBLE, 1))
 
 
-class TrialModel:
-    """The regression of `targets` on `others` and `source`, with an intercept, in every trial.
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    return whitening(columns @ columns.mT, _FAINTEST).mT @ columns
+
+
+class TrialFits:
+    """A query's regression, with an intercept, in every trial.
 
     Trials that are too short, constant or perfectly fitted are left out; `kept` numbers the rest.
     """
 
-    def __init__(
-        self, series: Lagged, others: list[Term], source: list[Term], targets: list[int]
-    ) -> None:
-        self.n_source, self.n_targets = len(source), len(targets)
-        terms = source + others + [(target, 0) for target in targets]
-        rows, timeline = series.rows_for(terms), series.timeline
-        trials, steps = timeline.trial_numbers()[rows], aligned_steps(timeline)[0][rows]
-        steps = np.unique(steps, return_inverse=True)[1]
-        shape = (len(timeline.trial_starts), len(terms), steps.max(initial=0) + 1)
+    def __init__(self, query: Query, design: Design, timeline: Timeline) -> None:
+        sample = design.data
+        assert isinstance(sample, Sample)
+        encoding = Encoding.of(sample)
+        order = [position for name in query.variables for position in encoding.positions[name]]
+        self._sizes = [
+            sum(len(encoding.positions[name]) for name in names)
+            for names in (query.source, query.target)
+        ]
+        trials = timeline.trial_numbers()[design.rows]
+        steps = np.unique(aligned_steps(timeline)[0][design.rows], return_inverse=True)[1]
+        shape = (len(timeline.trial_starts), len(order), steps.max() + 1)
         require_memory(4 * math.prod(shape), "a fit to each trial", "Use pooled=True")
-        self.table, self.used = np.zeros(shape), np.zeros((shape[0], shape[2]), dtype=bool)
-        self.table[trials, :, steps] = series.columns(terms, rows).T
-        self.used[trials, steps] = True
-        self.fewest_rows = len(terms) + 2
-        long_enough = self.used.sum(axis=1) >= self.fewest_rows
+        table, used = np.zeros(shape), np.zeros((shape[0], shape[2]), bool)
+        table[trials, :, steps], used[trials, steps] = encoding.matrix(sample)[order].T, True
+
+        self._fewest_rows, names = len(order) + 2, labels(series_in(query.variables))
+        long_enough = used.sum(axis=1) >= self._fewest_rows
         if 2 * long_enough.sum() <= shape[0]:
             raise InfoFlowError(
-                f"{labels(series.names)}: most trials are too short for a fit of their own, which "
-                f"needs {self.fewest_rows} complete rows. Use pooled=True or fewer lags."
+                f"{names}: most trials are too short for a fit of their own, which needs "
+                f"{self._fewest_rows} complete rows. Use pooled=True or fewer lags."
             )
-        bases = self._bases(self.table, self.used)
-        influences = bases.influences()
-        overlap = np.linalg.svdvals(bases.source @ bases.target.mT)[:, 0]
-        regular = long_enough & bases.regular & (1 - overlap > 10 * DEGENERATE)
+        bases = Bases.of(table, used, *self._sizes)
+        overlap = bases.source @ bases.target.mT
+        is_apart = np.linalg.eigvalsh(overlap @ overlap.mT)[:, -1] < 1 - _FAINTEST
+        regular = long_enough & bases.regular & is_apart
         if 2 * regular.sum() <= shape[0]:
             first = np.flatnonzero(long_enough & ~regular)[0]
             try:
-                series.refuse_dependent(terms, rows[trials == first])
-                cause = f"{labels(series.names)} are collinear or perfectly fitted"
+                own = sample.take(np.flatnonzero(trials == first))
+                Autoregression(replace(design, data=own)).require_regular(query)
+                cause = f"{names} are constant, collinear or perfectly fitted"
             except InfoFlowError as error:
                 cause = str(error)
             raise InfoFlowError(
@@ -106,71 +143,50 @@ class TrialModel:
                 f"{timeline.trials[first]}, {cause}"
             )
         self.kept = np.flatnonzero(regular)
-        self.table, self.used = self.table[regular], self.used[regular]
-        self.bases, self.influences = bases.take(regular), influences[regular]
-        self.n_rows = self.used.sum(axis=1)
-
-    def _bases(self, table: np.ndarray, used: np.ndarray) -> Bases:
-        mask = used[:, None]
-        counts = np.maximum(mask.sum(axis=-1, keepdims=True), 1)
-        centred = (table - (table * mask).sum(axis=-1, keepdims=True) / counts) * mask
-        # A trial's own spread sets its scale, since offsets between trials may dwarf it.
-        floor = np.maximum(DEGENERATE * (centred**2).sum(axis=-1), 1e-28 * counts[..., 0])
-        spans, regular = [], np.ones(len(table), dtype=bool)
-        for part in (slice(self.n_source), slice(self.n_source, None)):
-            basis, factor = np.linalg.qr(centred[:, part].mT)
-            regular &= (np.einsum("tii->ti", factor) ** 2 > floor[:, part]).all(axis=1)
-            spans.append(np.ascontiguousarray(basis.mT))
-        return Bases(spans[0], spans[1], self.n_targets, regular)
+        self._table, self._used, self._bases = table[regular], used[regular], bases.take(regular)
+        self.influences, self.n_rows = self._bases.influences(), self._used.sum(axis=1)
 
     def _blocks(self) -> list[np.ndarray]:
         """Groups of trials that have most of their steps in common."""
-        n = len(self.used)
+        n = len(self._used)
         least = 2 if n >= _MANY_TRIALS else FEWEST_TRIALS
         most = math.ceil(n / math.ceil(n / _LARGEST_BLOCK))
         blocks: list[list[int]] = []
-        shared = self.used[0]
+        shared = self._used[0]
         for trial in np.argsort(-self.n_rows, kind="stable"):
-            joined = shared & self.used[trial]
-            if blocks and (
-                len(blocks[-1]) < least
-                or (
-                    len(blocks[-1]) < most
-                    and joined.sum() >= _SHARED_ROWS * self.n_rows[blocks[-1][0]]
-                )
-            ):
+            joined = shared & self._used[trial]
+            is_alike = blocks and joined.sum() >= _SHARED_ROWS * self.n_rows[blocks[-1][0]]
+            if blocks and len(blocks[-1]) < (most if is_alike else least):
                 blocks[-1].append(trial)
                 shared = joined
             else:
                 blocks.append([trial])
-                shared = self.used[trial]
+                shared = self._used[trial]
         if len(blocks) > 1 and len(blocks[-1]) < least:
             blocks[-2:] = [blocks[-2] + blocks[-1]]
         return [np.array(block) for block in blocks]
 
-    def permute(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Null draws of the mean influence, and each trial's excess over mismatched pairings.
+    def permuted(self, options: Options) -> tuple[SamplingError, Drawn]:
+        """The sampling error of the mean over trials, and its null, both in bits.
 
         A block is compared on the steps that all its trials have, so unequal trials stay
         exchangeable. The draws are the observed mean plus the change that a permutation makes.
         """
-        changes, excesses = np.zeros(count), []
+        rng, changes, excesses = options.generator(), np.zeros(options.n_draws()), []
         for block in self._blocks():
-            shared = self.used[block].all(axis=0)
-            if shared.sum() < self.fewest_rows:
+            shared = self._used[block].all(axis=0)
+            if shared.sum() < self._fewest_rows:
                 continue
-            if (self.n_rows[block] == shared.sum()).all():
-                bases = self.bases.take(block)
-            else:
-                mask = np.ones((len(block), shared.sum()), dtype=bool)
-                bases = self._bases(self.table[block][..., shared], mask)
+            bases = self._bases.take(block)
+            if (self.n_rows[block] != shared.sum()).any():
+                common = self._table[block][..., shared], self._used[block][:, shared]
+                bases = Bases.of(*common, *self._sizes)
                 bases = bases.take(bases.regular)
             if (n := len(bases.source)) < 2:
                 continue
             table = bases.crossed()
             matched = table.diagonal()
-            for start in range(0, count, 10_000):
-                part = changes[start : start + 10_000]
+            for part in np.array_split(changes, len(changes) * n // _BATCH + 1):
                 orders = rng.permuted(np.tile(np.arange(n), (len(part), 1)), axis=1)
                 part += (table[orders, np.arange(n)] - matched).sum(axis=1)
             # A trial enters the mismatched mean twice, as a source and as a target.
@@ -180,5 +196,12 @@ class TrialModel:
             raise InfoFlowError(
                 "the trials have too few complete steps in common to be exchanged; use pooled=True"
             )
-        excess = np.concatenate(excesses)
-        return self.influences.mean() + changes / len(excess), excess
+        excess = np.concatenate(excesses) * BITS_PER_INFLUENCE
+        null = Drawn((self.influences.mean() + changes / len(excess)) * BITS_PER_INFLUENCE)
+        # What the trials vary by beyond the null is the linear term, which is no smaller than
+        # independent Gaussian rows would make it.
+        beyond = excess.var(ddof=1) / len(excess) - null.values.var()
+        size = max(excess.mean(), null.values.std(), NEGLIGIBLE)
+        least = 4 * BITS_PER_INFLUENCE / self.n_rows.sum() / (1 + size / BITS_PER_INFLUENCE)
+        slope = np.asarray(max(beyond / size, least))
+        return SamplingError(null.smoothed(), slope, np.asarray(len(excess) - 1)), null
