@@ -34,7 +34,7 @@ def estimate(fit: Fit, plan: Plan, design: Design, options: Options) -> Estimate
     fit = replace(fit, replicates=cache(fit.replicates))
     shown = float(raw) if fit.textbook_bits is None else fit.textbook_bits
     found = Estimate(
-        bits=min(shown, fit.ceiling) if is_tested else shown,
+        bits=min(float(raw), fit.ceiling) if is_tested else shown,
         raw_bits=shown,
         estimator=fit.estimator,
         estimand=plan.estimand,

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from .law import BITS_PER_NAT
+from ..regression.least_squares import NEGLIGIBLE, whitening
+from .law import BITS_PER_NAT, Law
 from .table import log2
 
 
@@ -50,3 +52,40 @@ class SampleLaw:
     def state_probabilities(self) -> np.ndarray:
         weights = self.joint + self.is_complete * self.independent
         return np.bincount(self.states, weights.ravel()) / weights.sum()
+
+
+@dataclass(frozen=True)
+class PerturbedLaw:
+    """A sample law after each row of `moves` in its parameters, to the lowest order.
+
+    `gradients` holds those of the log of the `joint` and `independent` weights, each of shape
+    (points, parameters).
+    """
+
+    law: SampleLaw
+    gradients: np.ndarray
+    moves: np.ndarray
+
+    @cached_property
+    def _errors(self) -> np.ndarray:
+        (joint,), ratios = self.law.joint, self.gradients[0] - self.gradients[1]
+        scaled = ratios * np.sqrt(joint / joint.sum() * BITS_PER_NAT / 2)[:, None]
+        metric = scaled.T @ scaled
+        return self.moves @ (metric @ whitening(metric, NEGLIGIBLE * np.trace(metric)))
+
+    def bits(self) -> np.ndarray:
+        (joint,), (apart,), (bits,) = self.law.joint, self.law.independent, self.law.bits()
+        slopes = (joint * (self.law.local_bits()[0] - bits / 2)) @ self.gradients[0]
+        slopes += ((apart - joint) * BITS_PER_NAT - apart * bits / 2) @ self.gradients[1]
+        linear = self.moves @ slopes * 2 / (joint + apart).sum()
+        return bits + linear + np.square(self._errors).sum(axis=1)
+
+    def departures(self, centre: Law) -> np.ndarray:
+        return self._errors
+
+    def at(self, state: int) -> PerturbedLaw:
+        points = self.law.states == state
+        return PerturbedLaw(self.law.at(state), self.gradients[:, points], self.moves)
+
+    def state_probabilities(self) -> np.ndarray:
+        return self.law.state_probabilities()

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from itertools import combinations, permutations
+from collections.abc import Collection, Iterator, Sequence, Set
+from itertools import combinations, permutations, product
 
 import numpy as np
 
@@ -25,6 +26,9 @@ _PAIRED, _TRIPLED, _CURVED = 24, 6, 4
 # Wider interactions of categories are seldom filled by the rows.
 _WIDEST = 64
 _OCTAVES = (3, 7, 15, 31)
+
+# Terms that enter together.
+Group = tuple[Term, ...]
 
 
 def line(variable: Input) -> Term:
@@ -56,19 +60,15 @@ def _groups(inputs: Sequence[Input], n_rows: int) -> Iterator[tuple[str, list[Te
     for triple in combinations(inputs[:_TRIPLED], 3):
         yield "triple", [sum(map(line, triple), ())]
     for one, other in permutations(inputs[:_CURVED], 2):
-        if not one.is_categorical:
-            finest = 7 if {one, other} == set(inputs[:2]) else 3
-            for top, other_top in [
-                (0, -1),
-                (3, -1),
-                (7, -1),
-                (3, 3),
-                (finest, 3),
-                (finest, finest),
-            ]:
-                others = [line(other)] if other_top < 0 else curve(other, other_top)
-                products = [a + b for a in curve(one, top) for b in others]
-                yield f"surface {top, other_top}", [*curve(one, top), *others, *products]
+        if one.is_categorical:
+            continue
+        # Products of cosines stay bounded in the corners that an intervention reaches.
+        finest = 7 if {one, other} == set(inputs[:2]) else 3
+        yield "bent pair", [*curve(one, 0), *(term + line(other) for term in curve(one, 0))]
+        for top, other_top in [(3, 0), (7, 0), (3, 3), (finest, 3), (finest, finest)]:
+            sides = curve(one, top)[2:], curve(other, other_top)[2:] or [line(other)]
+            products = [a + b for a, b in product(*sides)]
+            yield f"surface {top, other_top}", [*curve(one, top), line(other), *sides[1], *products]
 
 
 class TermSearch:
@@ -89,6 +89,8 @@ class TermSearch:
         budget: float = 1.0,
     ) -> None:
         self._tested, self._budget, self.weight = tested, budget, 1 - TESTED_SHARE
+        self.has_tested_terms = False
+        self._candidates: dict[object, dict[Group, Candidate]] = {}
         groups = {
             tuple(dict.fromkeys(map(_canonical, terms))): kind
             for kind, terms in _groups(inputs, len(weights))
@@ -111,39 +113,49 @@ class TermSearch:
     def _is_tested(self, terms: Sequence[Term]) -> bool:
         return any(variable.name in self._tested for term in terms for variable, _ in term)
 
-    def new_terms(
-        self, residuals: np.ndarray, present: Sequence[Term], share: float = 1.0, most: int = 50
-    ) -> list[Term]:
-        """Up to `most` groups of terms that explain `residuals` beyond those `present`."""
-        open_groups = {t: kind for t, kind in self._groups.items() if not set(t) <= set(present)}
-        sizes = Counter(open_groups.values())
+    def _open_candidates(self, present: Set[Term], share: float) -> dict[Group, Candidate]:
+        """The level is split evenly among the kinds of term, and within each among its terms."""
+        groups = {terms: kind for terms, kind in self._groups.items() if not present >= set(terms)}
+        sizes = Counter(groups.values())
         kinds = Counter(is_tested for _, is_tested in sizes)
-        candidates = [
-            Candidate(
-                terms,
+        return {
+            terms: Candidate(
+                number,
                 tuple(column for term in terms for column in self._columns[term]),
                 (LEVEL * TESTED_SHARE if is_tested else _NUISANCE_LEVEL)
                 * (self._budget * share / kinds[is_tested] / sizes[kind, is_tested]),
             )
-            for terms, (kind, is_tested) in open_groups.items()
-        ]
+            for number, (terms, (kind, is_tested)) in enumerate(groups.items())
+        }
+
+    def new_terms(
+        self, residuals: np.ndarray, present: Sequence[Term], share: float = 1.0, most: int = 50
+    ) -> list[Term]:
+        """Up to `most` groups of terms that explain `residuals` beyond those `present`."""
+        key = frozenset(present), share
+        if key not in self._candidates:
+            self._candidates[key] = self._open_candidates(key[0], share)
+        candidates = self._candidates[key]
         forced = [column for term in [(), *present] for column in self._columns.get(term, ())]
         search = Search(self._regressors, (residuals[self._rows] * self._roots)[None], forced)
-        search.forward(candidates, most)
+        search.forward(candidates.values(), most)
         if len(search.chosen) > 1:
             search.backward()
         added: dict[Term, None] = {}
-        for terms, candidate in zip(open_groups, candidates, strict=True):
+        for terms, candidate in candidates.items() if search.chosen else ():
             if candidate in search.chosen:
                 added |= dict.fromkeys(term for term in terms if term not in present)
                 if self._is_tested(terms):
-                    self.weight = min(self.weight, candidate.level / LEVEL)
+                    # A term that passed by far would be chosen in any sample, and costs nothing.
+                    certainty = math.exp(min(search.margins[candidate] / 2, 50))
+                    self.weight = min(self.weight, candidate.level / LEVEL * certainty)
+                    self.has_tested_terms = True
         return list(added)
 
 
 def _canonical(term: Term) -> Term:
     """One spelling for a product, whatever the order of its factors."""
-    return tuple(sorted(term, key=lambda factor: repr(factor[0].name)))
+    return term if len(term) == 1 else tuple(sorted(term, key=lambda factor: repr(factor[0].name)))
 
 
 def by_promise(

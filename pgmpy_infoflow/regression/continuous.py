@@ -9,12 +9,14 @@ import numpy as np
 from scipy.special import chdtri
 
 from .candidates import TermSearch
-from .families import LocationScale, Mean
+from .families import ExponentialPower, Family, LocationScale, Mean
 from .model import Model
 from .terms import Term, skewness_and_kurtosis
 
 # Each halving of Student's degrees of freedom is a clearly heavier tail.
 _TAILS = (8.0, 4.0, 2.0, 1.0)
+# Each doubling of the power is a clearly harder edge.
+_POWERS = (4, 8, 16)
 # Normality is given up only on strong evidence, since the normal is right or harmless so often.
 NORMALITY_LEVEL = 1e-3
 # A standardised outcome with less noise than this is exact up to rounding.
@@ -39,22 +41,29 @@ def fit_mean(
 def fit_location(
     outcome: np.ndarray, weights: np.ndarray, terms: Sequence[Term], search: TermSearch
 ) -> Model:
-    """A location with a constant scale: least squares, or Student's t if the tails are heavy."""
+    """A location with a constant scale: least squares, unless the tails are heavy or cut off."""
     # The outcome is clipped for a start, so that a wild value cannot lead the search astray.
     clipped = np.clip(outcome, *np.quantile(outcome, [0.01, 0.99]))
     is_wild = np.ptp(outcome) > 5 * np.ptp(clipped)
     mean = fit_mean(clipped if is_wild else outcome, weights, terms, search)
     residuals = outcome - mean.predictors[0]
 
-    def started(dof: float) -> tuple[float, LocationScale, np.ndarray]:
-        scale = np.sqrt(np.average(residuals**2, weights=weights))
-        if dof < math.inf:
-            scale = np.median(np.abs(residuals)) / (0.67 + 0.3 / dof) or scale
+    def started(family: Family, scale: float) -> tuple[float, Family, np.ndarray]:
         log_scale = np.full(len(outcome), math.log(max(scale, _LEAST_SCALE)))
-        start, family = np.array([mean.predictors[0], log_scale]), LocationScale(dof)
+        start = np.array([mean.predictors[0], log_scale])
         return float(weights @ family.log_likelihood(outcome, start)), family, start
 
-    tails = (math.inf,) if looks_normal(residuals) else (math.inf, *_TAILS)
-    _, family, start = max(map(started, tails), key=lambda found: found[0])
+    def norm(power: int) -> float:
+        return float(
+            np.average(np.square(residuals) ** (power // 2), weights=weights) ** (1 / power)
+        )
+
+    starts = [started(LocationScale(), norm(2))]
+    if not looks_normal(residuals) and norm(2) > _LEAST_SCALE:
+        # The divisor is near Student's upper quartile.
+        spread = float(np.median(np.abs(residuals)))
+        starts += [started(LocationScale(dof), spread / (0.67 + 0.3 / dof)) for dof in _TAILS]
+        starts += [started(ExponentialPower(power), norm(power)) for power in _POWERS]
+    _, family, start = max(starts, key=lambda found: found[0])
     model = Model(family, outcome, weights, [mean.terms[0], ()], start)
-    return model if family.dof == math.inf else model.grown(search, [0.25, 0])
+    return model if family == LocationScale() else model.grown(search, [0.25, 0])

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri
 
 from .candidates import TermSearch
 from .families import LogLinear
@@ -17,6 +16,8 @@ from .terms import Term
 RIDGE = 2.5**-2
 # An ordered outcome may change in its mean, its spread, its skewness and its tails.
 _MOMENTS = 4
+# Those leave the levels' own shares a little off, which this many rounds of fitting mend.
+_ROUNDS = 3
 
 
 def fit_levels(
@@ -28,14 +29,20 @@ def fit_levels(
         count = len(shares) - 1
         model = Model(LogLinear.nominal(shares), codes, weights, [terms] * count, ridge=RIDGE)
         return model.grown(search, [1 / count] * count)
-    family = LogLinear.ordinal(shares, ndtri(shares.cumsum() - shares / 2), _MOMENTS)
+    family = LogLinear.ordinal(shares, _MOMENTS)
     others = len(family.statistics) - 1
     model = Model(family, codes, weights, [terms, *[()] * others], ridge=RIDGE)
-    model = model.grown(search, [0.5, *[0.5 / max(others, 1)] * others])
-    # The moments leave the levels' own shares a little off, which proportional fitting mends.
-    fitted = family.probabilities(model.predictors)[0] @ weights / weights.sum()
-    family = LogLinear(family.statistics, family.base + np.log(shares / fitted))
-    return model.with_terms(model.terms, family)
+    for _ in range(_ROUNDS):
+        model = _with_own_shares(model, shares)
+    return _with_own_shares(model.grown(search, [0.5, *[0.5 / others] * others]), shares)
+
+
+def _with_own_shares(model: Model, shares: np.ndarray) -> Model:
+    """A round of iterative proportional fitting, which frees each level's intercept."""
+    assert isinstance(model.family, LogLinear)
+    fitted = level_probabilities(model) @ model.weights / model.weights.sum()
+    base = model.family.base + np.log(shares / np.maximum(fitted, 1e-12))
+    return model.with_terms(model.terms, LogLinear(model.family.statistics, base))
 
 
 def level_probabilities(model: Model) -> np.ndarray:

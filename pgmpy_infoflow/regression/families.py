@@ -63,6 +63,28 @@ class LocationScale:
 
 
 @dataclass(frozen=True)
+class ExponentialPower:
+    """Noise with density exp(-|x|^power / power), which nears the uniform as `power` grows."""
+
+    power: int
+
+    def log_likelihood(self, outcome: np.ndarray, predictors: np.ndarray) -> np.ndarray:
+        residuals, power = (outcome - predictors[0]) * np.exp(-predictors[1]), self.power
+        constant = math.log(2) + math.log(power) / power + gammaln(1 + 1 / power)
+        return -(np.square(residuals) ** (power // 2)) / power - constant - predictors[1]
+
+    def derivatives(
+        self, outcome: np.ndarray, predictors: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        precision, power = np.exp(-predictors[1]), self.power
+        residuals = (outcome - predictors[0]) * precision
+        weights = np.square(residuals) ** (power // 2 - 1)
+        information = np.zeros((2, 2, len(outcome)))
+        information[0, 0], information[1, 1] = (power - 1) * weights.mean() * precision**2, power
+        return np.array([weights * residuals * precision, weights * residuals**2 - 1]), information
+
+
+@dataclass(frozen=True)
 class LogLinear:
     """Numbered levels with probabilities proportional to exp(base + predictors @ statistics).
 
@@ -79,13 +101,15 @@ class LogLinear:
         return cls(np.delete(np.eye(len(shares)), shares.argmax(), axis=0), np.log(shares))
 
     @classmethod
-    def ordinal(cls, shares: np.ndarray, scores: np.ndarray, count: int) -> LogLinear:
-        """The first `count` orthonormal polynomials in the levels' scores."""
-        powers = scores ** np.arange(min(count + 1, len(shares)))[:, None]
-        gram = powers * shares @ powers.T
+    def ordinal(cls, shares: np.ndarray, count: int) -> LogLinear:
+        """`count` orthonormal statistics: the level's number, then ever faster waves in its rank."""
+        ranks, numbers = shares.cumsum() - shares / 2, np.arange(len(shares))
+        functions = np.cos(np.pi * np.outer(range(min(count + 1, len(shares))), ranks))
+        functions[1] = numbers
+        gram = functions * shares @ functions.T
         kept = independent(gram, tolerance=1e-9)
         factor = np.linalg.cholesky(gram[np.ix_(kept, kept)])
-        return cls((np.linalg.inv(factor) @ powers[kept])[1:], np.log(shares))
+        return cls((np.linalg.inv(factor) @ functions[kept])[1:], np.log(shares))
 
     def probabilities(self, predictors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities, with the levels first, and the log of their normaliser."""

@@ -118,7 +118,12 @@ class Model:
             ]
             if not any(added):
                 break
-            model = model.with_terms([a + b for a, b in zip(model.terms, added, strict=True)])
+            larger = model.with_terms([a + b for a, b in zip(model.terms, added, strict=True)])
+            # Scores can mislead far from the fit, so the likelihood has to agree, by Akaike's rule.
+            n_added = len(larger.coefficients) - len(model.coefficients)
+            if larger.log_likelihood - model.log_likelihood <= n_added:
+                break
+            model = larger
         return model
 
     @property

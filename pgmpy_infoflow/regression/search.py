@@ -16,6 +16,9 @@ _COLLINEAR = 1e-8
 # Each coefficient needs about this many rows before tests of further ones can be trusted.
 _ROWS_A_COEFFICIENT = 4
 
+# For each size of candidate: their numbers, their columns and their whitening matrices.
+Whitened = list[tuple[list[int], np.ndarray, np.ndarray]]
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -40,6 +43,7 @@ class Regressors:
         self.values, self.units = values, units
         self._rows: dict[int, np.ndarray] = {}
         self._blocks: dict[tuple[int, ...], np.ndarray] = {}
+        self.latest: tuple[object, Whitened] = None, []
         self.squares = np.einsum("cn,cn->c", values, values)
 
     def products(self, columns: Sequence[int]) -> np.ndarray:
@@ -73,6 +77,8 @@ class Search:
         self._regressors, self._responses = regressors, responses
         self._forced = list(forced)
         self.chosen: list[Candidate] = []
+        # By how much each one's chi-squared passed its test.
+        self.margins: dict[Candidate, float] = {}
         self._cross = regressors.values @ responses.T
         self._refit()
 
@@ -96,18 +102,27 @@ class Search:
     def statistics(self, candidates: Sequence[Candidate]) -> tuple[np.ndarray, np.ndarray]:
         """The likelihood-ratio chi-squared for adding each candidate, and its degrees of freedom."""
         explained, ranks = np.zeros((2, len(candidates)))
-        by_size = defaultdict(list)
-        for number, candidate in enumerate(candidates):
-            by_size[len(candidate.columns)].append(number)
-        for numbers in by_size.values():
-            groups = [candidates[number].columns for number in numbers]
-            white = self._whitened(groups)
-            explained[numbers] = np.square(white.mT @ self._left[np.array(groups)]).sum((1, 2))
+        for numbers, columns, white in self._whitened_by_size(candidates):
+            explained[numbers] = np.square(white.mT @ self._left[columns]).sum((1, 2))
             ranks[numbers] = white.any(axis=1).sum(axis=1)
         n_responses = max(int(self._white.any(axis=0).sum()), 1)
         df = self._responses.shape[1] - len(self.columns) - (ranks + n_responses + 1) / 2
         unexplained = np.maximum(1 - explained / n_responses, NEGLIGIBLE)
         return -np.maximum(df, 0) * n_responses * np.log(unexplained), ranks * n_responses
+
+    def _whitened_by_size(self, candidates: Sequence[Candidate]) -> Whitened:
+        """This does not depend on the responses, so the next search often needs the same."""
+        key = tuple(self.columns), tuple(candidate.columns for candidate in candidates)
+        if self._regressors.latest[0] != key:
+            by_size = defaultdict(list)
+            for number, candidate in enumerate(candidates):
+                by_size[len(candidate.columns)].append(number)
+            groups = [[candidates[number].columns for number in own] for own in by_size.values()]
+            whitened = zip(
+                by_size.values(), map(np.array, groups), map(self._whitened, groups), strict=True
+            )
+            self._regressors.latest = key, list(whitened)
+        return self._regressors.latest[1]
 
     def _whitened(self, groups: Sequence[tuple[int, ...]]) -> np.ndarray:
         """For each group, the combinations of it whose residuals are orthonormal."""
@@ -147,8 +162,10 @@ class Search:
             failed = set()
             for number in np.argsort(-margins)[: np.count_nonzero(margins > 0)]:
                 failed.add(number)
-                if statistics[number] > needed[number] * self.design_effect(waiting[number]):
+                margin = statistics[number] / self.design_effect(waiting[number]) - needed[number]
+                if margin > 0:
                     self.chosen.append(waiting[number])
+                    self.margins[waiting[number]] = float(margin)
                     self._refit()
                     break
             else:

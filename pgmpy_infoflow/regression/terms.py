@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -109,7 +110,7 @@ Term: TypeAlias = tuple[tuple[Input, str | int], ...]
 
 
 def width_of(term: Term) -> int:
-    return int(np.prod([variable.width(shape) for variable, shape in term]))
+    return math.prod([variable.width(shape) for variable, shape in term])
 
 
 def columns_of(terms: Iterable[Term], n_rows: int, rows: slice | np.ndarray) -> np.ndarray:

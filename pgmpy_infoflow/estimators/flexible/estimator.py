@@ -16,7 +16,7 @@ from ...design.regressions import Regressions
 from ...design.sample import Column, Sample
 from ...graphs.formula import Formula, Probability
 from ...laws.law import BITS_PER_NAT, Law
-from ...laws.sample import SampleLaw
+from ...laws.sample import PerturbedLaw, SampleLaw
 from ...queries import Query
 from ...regression.continuous import looks_normal
 from ...regression.least_squares import independent, regress
@@ -49,7 +49,7 @@ def fit(plan: Plan, design: Design, scored: bool) -> Fit:
         plan, regressions, LINE_REACH if design.is_series else CURVE_REACH
     )
     fitted = _simpler_direction(plan, regressions, design.is_series)
-    if design.within_correction is not None and _has_lines_only(fitted):
+    if design.within_correction is not None and fitted.has_lines_only():
         found = linear.fit(plan, design, scored)
     elif (columns := _gaussian_columns(fitted)) is not None:
         data = replace(sample, columns=columns)
@@ -109,11 +109,6 @@ def _simpler_direction(plan: Plan, regressions: Regressions, is_series: bool) ->
     return backward if back > ahead + margin else forward
 
 
-def _has_lines_only(fitted: FittedPlan) -> bool:
-    fitted.selections()
-    return fitted.search_weight > 0.5
-
-
 def _gaussian_columns(fitted: FittedPlan) -> dict[Name, Column] | None:
     """The columns on scales where the whole plan is linear and Gaussian, if there are such."""
     plan, regressions = fitted.plan, fitted.regressions
@@ -148,12 +143,13 @@ def _simulated(fitted: FittedPlan, scored: bool, reference: Formula | None = Non
     law = SampleLaw(found.weights[:1], found.weights[1:], states)
 
     def replicates() -> Replicates[Law]:
-        joint, apart = (
-            weights * np.exp(np.clip(fitted.changes(gradients), -5, 5))
-            for weights, gradients in zip(found.weights, found.gradients, strict=True)
-        )
         replication = fitted.regressions.jackknife.replication
-        return Replicates(law, [(SampleLaw(joint, apart, states), replication)])
+        moves, gradients = fitted.moves(*found.gradients)
+        # A point's log ratio can be wrong by about a nat before its information stops growing, so
+        # corners that the rows hardly reach do not swamp the rest.
+        ratios, errors = gradients[0] - gradients[1], replication.errors(moves)
+        gradients /= np.sqrt(1 + (ratios @ (errors.T @ errors) * ratios).sum(axis=1))[:, None]
+        return Replicates(law, [(PerturbedLaw(law, gradients, moves), replication)])
 
     entropy = None
     if all(sample.columns[name].is_discrete for name in plan.query.target):

@@ -39,7 +39,6 @@ class FittedPlan:
         self._marginals: dict[Probability, Marginal] = {}
         self._searches: list[TermSearch] = []
         self.factors: dict[Model | Marginal, np.ndarray] = {}
-        self._changes: dict[Model | Marginal, np.ndarray] = {}
         self._target_terms = [term for term in terms(plan.target) if not self.is_marginal(term)]
         mediators = [name for term in self._target_terms for name in term.outcomes]
         self._tested = {*plan.query.source, *mediators} - {*plan.query.target}
@@ -50,6 +49,11 @@ class FittedPlan:
     @property
     def search_weight(self) -> float:
         return min((search.weight for search in self._searches), default=1 - TESTED_SHARE)
+
+    def has_lines_only(self) -> bool:
+        """Whether the source acts through linear terms alone."""
+        self.selections()
+        return not any(search.has_tested_terms for search in self._searches)
 
     def chain(self, term: Probability) -> list[Selected]:
         """A mechanism for each outcome that varies, given the term's givens and earlier outcomes."""
@@ -77,16 +81,14 @@ class FittedPlan:
             self.factors[self._marginals[term]] = factors
         return self._marginals[term]
 
-    def changes(self, gradients: Mapping[object, np.ndarray]) -> np.ndarray:
-        """What each jackknife replicate adds, at each point, to a function with these gradients."""
+    def moves(self, *gradients: Mapping[object, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """How each jackknife replicate moves the parameters, and the gradients in their order."""
         jackknife, sample = self.regressions.jackknife, self.regressions.sample
         shifts = jackknife.shifts * self.regressions.weights.sum() / sample.total
-        parts = [part for part in self.factors if part in gradients]
-        for part in parts:
-            if part not in self._changes:
-                self._changes[part] = part.changes(jackknife.groups, shifts * self.factors[part])
-        moves = np.vstack([self._changes[part] for part in parts])
-        return moves.T @ np.hstack([gradients[part] for part in parts]).T
+        parts = [part for part in self.factors if part in gradients[0]]
+        moves = [part.changes(jackknife.groups, shifts * self.factors[part]) for part in parts]
+        stacked = [np.hstack([own[part] for part in parts]) for own in gradients]
+        return np.vstack(moves).T, np.array(stacked, float)
 
     def problem(self, term: Probability, name: Name, parents: Group) -> Problem:
         regressions, factors = self.regressions, self._counted(term)

@@ -78,7 +78,8 @@ def fit_means(plan: Plan, design: Design, settings: Settings) -> MeanFit:
 
     def replicates() -> Replicates[np.ndarray]:
         totals = {part: np.array([g[part].sum(axis=0) for g in gradients]) for part in gradients[0]}
-        batch = found + scale * fitted.changes(totals)
+        moves, (slopes,) = fitted.moves(totals)
+        batch = found + scale * moves @ slopes.T
         return Replicates(found[None], [(batch, regressions.jackknife.replication)])
 
     noise = np.average(model.scores[0] ** 2, weights=problem.weights)

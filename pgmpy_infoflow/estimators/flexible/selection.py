@@ -13,7 +13,7 @@ from ...regression.continuous import fit_location, looks_normal
 from ...regression.discrete import RIDGE, fit_levels
 from ...regression.families import LocationScale, LogLinear
 from ...regression.model import Model
-from ...regression.terms import Input, Term, normal_scores, standardised
+from ...regression.terms import Input, Term, normal_scores, standardised, width_of
 from .mechanisms import Continuous, Levels, Mechanism, cosine_family
 from .noise import Noise
 
@@ -22,9 +22,11 @@ from .noise import Noise
 _HEAVY_TIE, _POOLED_LEVELS = 0.12, 24
 # The cosines that may tilt the noise, and the cells that normalise them: first a coarse look,
 # then a finer one if the coarse one gains more than `_STRONG_TILT` nats a row.
-_COARSE, _FINE, _STRONG_TILT = (4, 16), (16, 64), 0.05
+_COARSE, _FINE, _STRONG_TILT = (8, 24), (24, 72), 0.02
 # With fewer rows than this the shape of the noise cannot be seen.
 _FEWEST_FOR_SHAPE = 100
+# More coefficients than this in the shape would take seconds to fit.
+_MOST_SHAPE_COEFFICIENTS = 250
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,8 @@ def select_continuous(
     values = _without_ties(outcome)
     order = np.argsort(values)
     fits = [(fit_location(t, weights, terms, search), t) for t in _transforms(outcome, values)]
-    # The first transform is the usual one, so another has to do clearly better.
-    margins = np.r_[0, np.full(len(fits) - 1, 2 / len(values))]
+    # The first transform is the usual one, so another has to beat the noise in the comparison.
+    margins = np.r_[0, np.full(len(fits) - 1, 0.5 / math.sqrt(len(values)))]
     gains = [_entropy(t) - _entropy(t - m.predictors[0]) - _cost(m) for m, t in fits]
     model, transformed = fits[int(np.argmax(gains - margins))]
     model = model.grown(search, [0, 0.25])
@@ -111,14 +113,26 @@ def _with_noise(
             shape = shape.grown(search, [0.25 / n_waves] * n_waves)
             if _gain(shape, True) < _STRONG_TILT:
                 break
-        if shape is not None and shape.is_constant:
-            shape = None
+        shape = None if shape is None or shape.is_constant else _completed(shape)
         explained += 0.0 if shape is None else _gain(shape, True)
     is_linear = len(model.terms[1]) == 1 and all(
         len(term) == 1 and term[0][1] == "line" for term in model.terms[0][1:]
     )
     column = model.outcome if is_linear and noise.is_normal and shape is None else None
     return Selected(Continuous(outcome.name, scale, model, noise, shape), explained, column)
+
+
+def _completed(shape: Model) -> Model:
+    """A term that moves some waves moves their neighbours a little, so it is tried on them all."""
+    assert isinstance(shape.family, LogLinear)
+    top = max(number for number, own in enumerate(shape.terms) if len(own) > 1)
+    count = min(2 * top + 2, len(shape.terms))
+    family = cosine_family(count, len(shape.family.base))
+    options = [shape.with_terms(shape.terms[:count], family)]
+    every = [term for own in shape.terms for term in own]
+    if count * sum(map(width_of, set(every))) <= _MOST_SHAPE_COEFFICIENTS:
+        options.append(shape.with_terms([every] * count, family))
+    return max(options, key=_gain)
 
 
 def _transforms(outcome: Input, values: np.ndarray) -> list[np.ndarray]:
