@@ -100,8 +100,7 @@ class Moments:
         encoding = encoding or Encoding.of(sample)
         width = len(encoding.centre)
         n_regimes = n_regimes or (1 if sample.regime is None else int(sample.regime.max()) + 1)
-        most = np.clip(_REPLICATE_NUMBERS // (n_regimes * width**2), _FEWEST_GROUPS, MOST_GROUPS)
-        jackknife = Jackknife.of(sample, int(most)) if replicated else None
+        jackknife = Jackknife.of(sample, most_groups(width, n_regimes)) if replicated else None
         gram = np.zeros((n_regimes, width, width))
         changes = np.zeros((jackknife.n_groups if jackknife else 0, *gram.shape))
         for start in range(0, sample.n_rows, step := _PIECE // width + 1):
@@ -134,6 +133,10 @@ class Moments:
         np.add.at(sums, groups, changes)
         gram = np.sum([part.gram for part in parts], axis=0)
         return cls(parts[0].encoding, gram, sums, replace(replication, dof=count - 1))
+
+
+def most_groups(width: int, n_regimes: int = 1) -> int:
+    return int(np.clip(_REPLICATE_NUMBERS // (n_regimes * width**2), _FEWEST_GROUPS, MOST_GROUPS))
 
 
 def _add_by_group(

@@ -12,7 +12,7 @@ from ..design.design import Design
 from ..design.sample import Sample
 from ..errors import InfoFlowError
 from ..estimators.granger.textbook import BITS_PER_INFLUENCE, Autoregression
-from ..estimators.granger.trials import FEWEST_TRIALS, TrialFits
+from ..estimators.granger.trials import FEWEST_TRIALS, TrialFits, has_response
 from ..estimators.linear import estimator as linear
 from ..graphs.lagged import as_nodes
 from ..inference.estimate import estimate
@@ -24,7 +24,7 @@ from ..systems.data import described
 from ..systems.series import TimeSeries
 from ..variables import Names, labels
 from .granger_result import GrangerResult
-from .granger_textbook import Textbook
+from .granger_textbook import Textbook, with_settings
 
 
 def granger(
@@ -81,9 +81,9 @@ def granger(
     entropy are equivalent for Gaussian variables, Physical Review Letters 103.
     """
     options, series = Options(n_resamples, rng), as_linear(series)
-    query = granger_query(series, source, target, given)
     if fits_each_trial(series, pooled):
-        return each_trial(series, query, options)
+        return each_trial(series, source, target, given, options)
+    query = granger_query(_untimed(series) if plain else series, source, target, given)
     textbook = Textbook(series, query, source, target, given)
     result = _plain(textbook, options) if plain else one_fit(series, query, options)
     # Lags that were chosen one by one may reach further back than a full model can.
@@ -136,9 +136,13 @@ def one_fit(series: TimeSeries, query: Query, options: Options) -> GrangerResult
     return replace(result, test_statistic=float(found.raw_bits / noise.mean), test_df=df)
 
 
-def each_trial(series: TimeSeries, query: Query, options: Options) -> GrangerResult:
-    """The mean over a fit to each trial, on the series less their time effects."""
-    design, trials = series.select(query.variables), series.timeline.trials
+def each_trial(
+    series: TimeSeries, source: Names, target: Names, given: Names, options: Options
+) -> GrangerResult:
+    """The mean over a fit to each trial, on the series less the time effects that they share."""
+    untimed = _untimed(series)
+    query = granger_query(untimed, source, target, given)
+    design, trials = _trial_design(series, untimed, query), series.timeline.trials
     fits = TrialFits(query, design, series.timeline)
     n, influences = len(fits.kept), fits.influences
     sampling = None if options.n_resamples == 0 else fits.permuted(options)
@@ -159,6 +163,27 @@ def each_trial(series: TimeSeries, query: Query, options: Options) -> GrangerRes
         trials=tuple(trials[fits.kept].tolist()),
         trial_influences=influences,
     )
+
+
+def _trial_design(series: TimeSeries, untimed: TimeSeries, query: Query) -> Design:
+    """A course fitted to each trial would take out the slow dynamics that its own fit is about."""
+    if "auto" not in series.time_effects:
+        words = tuple(f"the time effect {item!r}" for item in series.time_effects)
+        return replace(series.select(query.variables), adjusted_for=words)
+    plain = untimed.select(query.variables)
+    adjusted = with_settings(series, series.lags, ["levels", "response"]).select(query.variables)
+    if not has_response(plain, adjusted, series.timeline):
+        return plain
+    return replace(
+        adjusted, adjusted_for=("a response that the trials share, and any drift in it",)
+    )
+
+
+def _untimed(series: TimeSeries) -> TimeSeries:
+    """The series without a search for time effects, unless the choice of lags needs it."""
+    if series.chooses_lags or not series.time_effects:
+        return series
+    return with_settings(series, series.lags, None)
 
 
 def _plain(textbook: Textbook, options: Options) -> GrangerResult:

@@ -12,6 +12,7 @@ from ..design.alignment import aligned_steps
 from ..design.design import Design
 from ..design.panel import demeaned
 from ..design.sample import Sample
+from ..design.time_effects import TimeEffectsOption
 from ..errors import InfoFlowError
 from ..estimators.granger.textbook import Autoregression, FTest
 from ..graphs.lagged import as_nodes, series_in
@@ -26,6 +27,18 @@ _MOST_EXTRA_LAGS, _ROWS_A_LAG = 12, 8
 _MOST_ROOTS = 400
 
 
+def with_settings(series: TimeSeries, lags: int, time_effects: TimeEffectsOption) -> TimeSeries:
+    return TimeSeries(
+        series.data,
+        lags=lags,
+        time_effects=time_effects,
+        time=series.time,
+        trial=series.trial,
+        series=list(series.variables),
+        **vars(series.typing),
+    )
+
+
 class Textbook:
     """Every lag up to the longest that `settled` uses, with no time effects.
 
@@ -38,15 +51,7 @@ class Textbook:
         named = as_group(series.listed(source)) + as_group(series.listed(given))
         chosen = as_nodes(without(settled.source + settled.condition, named))
         self._order = max(-step for _, step in chosen) if chosen else series.lags
-        self._series = TimeSeries(
-            series.data,
-            lags=self._order,
-            time_effects=None,
-            time=series.time,
-            trial=series.trial,
-            series=list(series.variables),
-            **vars(series.typing),
-        )
+        self._series = with_settings(series, self._order, None)
         self.query = self._series.transfer_query(source, target, given)
 
     @cached_property
@@ -79,14 +84,21 @@ class Textbook:
 
     def added_to(self, result: GrangerResult) -> GrangerResult:
         """The result with the F and Wald tests of this model, and the checks of it."""
-        test, root = self.test, self._largest_root()
-        return replace(
+        test = self.test
+        result = replace(
             result,
             f_statistic=test.statistic,
             df=test.df,
             f_p_value=test.p_value,
             wald_statistic=test.wald_statistic,
             wald_p_value=test.wald_p_value,
+        )
+        if self._model[1].absorbed or not isinstance(self.design.data, Sample):
+            # The checks need the rows, and the means of short trials would bias them.
+            return result
+        root = self._largest_root()
+        return replace(
+            result,
             largest_root=root,
             stable=None if root is None else root < 1,
             whiteness_p_value=self._whiteness(),
@@ -105,8 +117,7 @@ class Textbook:
         """The p-value of more of the targets' own lags."""
         query, targets = self.query, series_in(self.query.target)
         most = min(_MOST_EXTRA_LAGS, int(self.test.residual_dof) // (_ROWS_A_LAG * len(targets)))
-        if isinstance(self.design.data, Sample):
-            most = min(most, self._series.timeline.affordable_depth(0.5) - self._order)
+        most = min(most, self._series.timeline.affordable_depth(0.5) - self._order)
         more = without(self._series.past(targets, most, self._order + 1), query.variables)
         with suppress(InfoFlowError):
             deeper = Query(more, query.target, query.condition + query.source, causal=False)

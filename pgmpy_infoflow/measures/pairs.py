@@ -71,11 +71,11 @@ def pairwise(
     options = Options(n_resamples, rng, max_unsupported, n_jobs)
     ask: Callable[[tuple[Name, Name], Options], Estimate]
     if name == "granger":
-        from . import granger, granger_pairs
+        from .granger import as_linear
+        from .granger_pairs import all_pairs, one_pair
 
-        system = granger.as_linear(system)
-        ask = partial(granger_pairs.one_pair, system, conditional)
-        share = partial(granger_pairs.all_pairs, system)
+        system = as_linear(system)
+        ask, share = partial(one_pair, system, conditional), partial(all_pairs, system)
     else:
         timed = name == "transfer_entropy"
         system = as_timed_system(system, "transfer entropy") if timed else as_system(system)

@@ -216,7 +216,7 @@ class Observations(DataSystem):
         elif states:
             raise InfoFlowError("among needs the rows in memory; filter the Dask DataFrame instead")
         else:
-            design = self._rows.select(names, regimes)
+            design = self._rows.select(names, regimes, lambda: self._explaining(names))
         if not design.data.total:
             weighted = "" if self._roles.weights is None else " and a weight above zero"
             raise InfoFlowError(f"no row has a value for every one of {labels(names)}{weighted}")

@@ -1,152 +1,123 @@
-"""Dask DataFrames as independent rows or as series."""
+"""Independent rows in a Dask DataFrame."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import Any, NoReturn
+from functools import partial
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
-from ..design.timeline import Spacing
-from ..errors import InfoFlowError
-from ..uncertainty.resampling import MOST_BLOCKS
-from ..variables import Group, Name, without
-from .data import Selection
-from ..design.frame import Typing
-from ..design.lagged_rows import LaggedRows
-from .reduction import compute, delayed, reduce
+from ..design.design import Design
+from ..design.frame import TypedFrame, Typing
 from ..design.regimes import hashable_regimes, read_regimes
-from .rows import Rows
+from ..design.rows import Roles, Rows
+from ..design.sample import Sample
+from ..design.weights import checked_weights
+from ..estimators.streamed import is_linear, require_reducible
+from ..variables import Group, Name, without
+from .reduction import Counts, moments, on_each
+
+if TYPE_CHECKING:
+    from dask.dataframe import DataFrame
+
+_COMPLETE_ROWS = (
+    "Streamed rows with a missing value are left out, with no weights to make up for it."
+)
 
 
 class PartitionedRows:
-    """Independent rows in a Dask DataFrame; the counterpart of `Rows`."""
+    """The counterpart of `Rows`, which reads one partition at a time."""
 
     def __init__(
         self,
-        data: Any,
+        data: DataFrame,
         typing: Typing,
-        weights: Name | None,
-        regime: Name | None,
+        roles: Roles,
         nodes: Group,
         positions: Sequence[Name] | None,
     ) -> None:
-        self._data, self._typing = data, _require_reducible(typing)
-        self._roles = (weights, regime, nodes, positions)
-        self._selections: dict[object, Selection] = {}
+        self._data, self._typing, self._roles = data, require_reducible(typing), roles
+        self._designs: dict[tuple[Group, tuple[int, ...] | None], Design] = {}
         self.regimes: list[Group] = []
-        if regime is not None:
-            parts = [delayed(_distinct)(part) for part in data[regime].to_delayed()]
-            self.regimes = read_regimes(pd.concat(compute(parts)), nodes, positions)[1]
+        if roles.regime is not None:
+            distinct = pd.concat(on_each(_distinct, data[roles.regime].to_delayed()))
+            self.regimes = read_regimes(distinct, nodes, positions)[1]
+        self._reading = (roles, nodes, positions, self.regimes)
 
-    def select(self, names: Group, regimes: Sequence[int] | None = None) -> Selection:
-        key = (names, regimes and tuple(regimes))
-        if key not in self._selections:
-            parts = self._data[list(without(names + self._roles[:2], [None]))].to_delayed()
-            select = partial(_select_rows, self._roles, self.regimes, names, regimes)
-            self._selections[key] = reduce(
-                parts, select, self._typing, {name: name for name in names}, self._data.dtypes
+    def select(
+        self, names: Group, regimes: Sequence[int] | None, explaining: Callable[[], Group]
+    ) -> Design:
+        key = (names, None if regimes is None else tuple(regimes))
+        if key not in self._designs:
+            self._designs[key] = self._reduced(names, regimes, explaining)
+        return self._designs[key]
+
+    def _reduced(
+        self, names: Group, regimes: Sequence[int] | None, explaining: Callable[[], Group]
+    ) -> Design:
+        if is_linear(self._typing):
+            data, columns = self._with_roles(names), {name: name for name in names}
+            select = partial(_complete_rows, *self._reading, names, regimes)
+            design = moments(
+                data.to_delayed(), select, columns, data.dtypes, len(self.regimes) or 1
             )
-        return self._selections[key]
+            return replace(design, notes=(_COMPLETE_ROWS,) * bool(design.n_dropped))
+        design = self._counts(names).design(self._typing, names, regimes)
+        if not design.n_dropped or not (causes := explaining()):
+            return design
+        # The causes that may explain who is missing take a second pass, if they can be counted.
+        first = TypedFrame(first_partition(self._data[list(causes)]), self._typing)
+        helpers = tuple(name for name in causes if first.column(name).is_discrete)
+        return self._counts(names + helpers).design(self._typing, names, regimes, helpers)
+
+    def _with_roles(self, names: Group) -> DataFrame:
+        return self._data[list(without(names + self._roles.names, ()))]
+
+    def _counts(self, names: Group) -> Counts:
+        data, select = self._with_roles(names), partial(_all_rows, *self._reading, names)
+        return Counts(data.to_delayed(), select, {name: name for name in names}, data.dtypes)
 
 
-class PartitionedSeries:
-    """Series in a Dask DataFrame that is in order; the counterpart of `LaggedRows`."""
-
-    def __init__(self, data: Any, typing: Typing, time: Name | None, trial: Name | None) -> None:
-        self._data, self._typing, self._roles = data, _require_reducible(typing), (time, trial)
-
-    def select(self, nodes: Any, depth: int) -> Selection:
-        columns = {node: node[0] for node in nodes}
-        parts = self._data[list(without([*columns.values(), *self._roles], [None]))].to_delayed()
-        # Each partition starts with the last rows before it, so that its lags are all there.
-        joined, carried = [], None
-        for part in parts:
-            joined.append(delayed(_joined)(carried, part))
-            carried = joined[-1].tail(depth)
-        select = partial(
-            _select_lags,
-            self._roles,
-            self._spacing,
-            nodes,
-            depth,
-            math.ceil(MOST_BLOCKS / len(parts)),
-        )
-        selection = reduce(joined, select, self._typing, columns, self._data.dtypes)
-        return replace(
-            selection, treatments={columns[n]: how for n, how in selection.treatments.items()}
-        )
-
-    @cached_property
-    def _spacing(self) -> Spacing | None:
-        """The step of the first partition, which then holds for all."""
-        first = self._data[list(without(self._roles, [None]))].partitions[0].compute()
-        return LaggedRows(first, Typing(), *self._roles).timeline.spacing if len(first) else None
-
-    def all_transfers(self, names: Group, lags: int) -> None:
-        return None
-
-    @property
-    def frame(self) -> NoReturn:
-        raise InfoFlowError("this needs the series in memory; call compute() on the Dask DataFrame")
-
-    timeline = frame
-
-
-def _require_reducible(typing: Typing) -> Typing:
-    if typing.estimator in ("copula", "nonlinear"):
-        raise InfoFlowError(
-            f"the {typing.estimator} estimator needs the rows in memory; a Dask DataFrame takes "
-            "counting and estimator='gaussian'"
-        )
-    return typing
+def first_partition(data: DataFrame) -> pd.DataFrame:
+    """The first that has rows, if any has."""
+    for number in range(data.npartitions):
+        if len(part := data.partitions[number].compute()):
+            break
+    return part
 
 
 def _distinct(values: pd.Series) -> pd.Series:
     return hashable_regimes(values).drop_duplicates()
 
 
-def _joined(carried: pd.DataFrame | None, part: pd.DataFrame) -> pd.DataFrame:
-    return part if carried is None or carried.empty else pd.concat([carried, part])
-
-
-def _select_rows(
-    roles: Any,
-    every_regime: list[Group],
+def _complete_rows(
+    roles: Roles,
+    nodes: Group,
+    positions: Sequence[Name] | None,
+    known: list[Group],
     names: Group,
     regimes: Sequence[int] | None,
     part: pd.DataFrame,
     typing: Typing,
-) -> Selection:
-    weights, regime, nodes, positions = roles
-    return Rows(part, typing, weights, regime, nodes, positions, every_regime).select(
-        names, regimes
-    )
+) -> Design:
+    return Rows(part, typing, roles, False, nodes, positions, known).select(names, regimes)
 
 
-def _select_lags(
-    roles: Any,
-    spacing: Spacing | None,
+def _all_rows(
+    roles: Roles,
     nodes: Group,
-    depth: int,
-    n_blocks: int,
+    positions: Sequence[Name] | None,
+    known: list[Group],
+    names: Group,
     part: pd.DataFrame,
     typing: Typing,
-) -> Selection:
-    time, trial = roles
-    in_order = True
-    if trial is not None:
-        numbers = pd.factorize(part[trial])[0]
-        part, in_order = part.copy(deep=False), bool((np.diff(numbers) >= 0).all())
-        part[trial] = np.where(numbers < 0, np.nan, numbers)
-    rows = LaggedRows(part, typing, time, trial, spacing)
-    if not in_order or rows.timeline.order is not None:
-        raise InfoFlowError("a Dask DataFrame of series must be in order of trial and time")
-    selection = rows.select(nodes, depth)
-    sample: Any = selection.data
-    blocks = sample.blocks[:: max(math.ceil(len(sample.blocks) / n_blocks), 1)]
-    return replace(selection, data=replace(sample, blocks=blocks))
+) -> Design:
+    weights = regime = None
+    if roles.weights is not None:
+        weights = checked_weights(roles.weights, part[roles.weights])
+    if roles.regime is not None:
+        regime = read_regimes(part[roles.regime], nodes, positions, known)[0]
+    frame = TypedFrame(part, typing, weights)
+    return Design(Sample({name: frame.column(name) for name in names}, weights, regime=regime))

@@ -19,7 +19,6 @@ from ..design.lag_order import select_order
 from ..design.lagged_rows import LaggedRows
 from ..design.plan import Plan
 from ..design.sample import Column
-from ..design.series_design import SeriesDesigner
 from ..design.series_plan import SeriesQuery
 from ..design.time_effects import TimeEffectsOption, checked_time_effects
 from ..design.timeline import Timeline, lagged
@@ -43,11 +42,10 @@ from ..variables import (
 )
 from .base import MAX_LAGS, TimedSystem
 from .data import DataSystem
+from .partitioned_series import PartitionedSeries, collected_if_small, designer_for
 
 if TYPE_CHECKING:
     from statsmodels.tsa.vector_ar.var_model import VARResultsWrapper
-
-    from .partitions import PartitionedSeries
 
 _MAX_UNROLLED_EDGES = 2_000_000
 
@@ -129,19 +127,19 @@ class TimeSeries(DataSystem, TimedSystem):
         if self._template is not None:
             self._series = series_of(self._template)
         require_known([*roles, *self._series], data.columns, "a column of the data")
+        if not isinstance(data, pd.DataFrame) and (isinstance(lags, str) or self.time_effects):
+            self.data = data = collected_if_small(data, roles + self._series, self.typing)
         self._rows: LaggedRows | PartitionedSeries
         if isinstance(data, pd.DataFrame):
             self._rows = LaggedRows(data, self.typing, time, trial)
         else:
-            from . import partitions
-
-            self._rows = partitions.PartitionedSeries(data, self.typing, time, trial)
+            self._rows = PartitionedSeries(data, self.typing, time, trial)
         self.lags = max(self._order(lags), longest_lag(self._template) if self._template else 1)
         self.chooses_lags = lags == "auto" and graph is None
         self._designer = None
-        if isinstance(self._rows, LaggedRows) and (self.chooses_lags or self.time_effects):
+        if self.chooses_lags or self.time_effects:
             order = None if self.chooses_lags else self.lags
-            self._designer = SeriesDesigner(self._rows, self._series, order, self.time_effects)
+            self._designer = designer_for(self._rows, self._series, order, self.time_effects)
 
     @classmethod
     def from_arrays(

@@ -4,7 +4,6 @@ import math
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from scipy.linalg import solve_discrete_lyapunov
 from scipy.signal import lfilter
 
@@ -13,15 +12,9 @@ import pgmpy_infoflow as pif
 from .study import Case
 
 
-def series_of(values, lags=1):
+def series_of(values, lags=1, **options):
     """A TimeSeries of x, y, z ... from an array (steps, series) or (trials, steps, series)."""
-    frame = pd.DataFrame(
-        values.reshape(-1, values.shape[-1]), columns=[*"xyzuv"[: values.shape[-1]]]
-    )
-    if values.ndim == 2:
-        return pif.TimeSeries(frame, lags=lags)
-    frame["trial"] = np.repeat(np.arange(len(values)), values.shape[1])
-    return pif.TimeSeries(frame, lags=lags, trial="trial")
+    return pif.TimeSeries.from_arrays(values, "xyzuv"[: values.shape[-1]], lags=lags, **options)
 
 
 def autoregressive(weights, rng, shape, burn_in=200):
@@ -65,6 +58,12 @@ def shared_volatility(rng, shape):
     return rng.normal(size=(*shape, 2)) * np.exp(0.3 * autoregressive([0.9], rng, shape)[..., :1])
 
 
+def drifting(simulate, rng, shape):
+    """The same with a shared response that fades over the trials."""
+    response = np.sin(np.linspace(0, 3 * np.pi, shape[1]))[:, None] * np.array([1, -0.7])
+    return simulate(rng, shape) + np.geomspace(6, 1, shape[0])[:, None, None] * response
+
+
 def evoked(simulate, rng, shape):
     """The same with a large offset for each trial, and a response that all trials share."""
     steps = np.arange(shape[1])[:, None] - np.array([0.3, 0.5]) * shape[1]
@@ -78,19 +77,20 @@ REVERSE = [[0.5, 0.5], [0, 0.7]]
 # Design: simulator, truth, lags, shapes.
 ONE_RECORDING = {
     "independent": (partial(autoregressive, [0.5]), 0, 3, [30, 1000]),
-    "weak coupling": (partial(coupled, WEAK), true_bits(WEAK), 1, [500]),
-    "strong coupling": (partial(coupled, STRONG), true_bits(STRONG), 1, [100, 1000]),
-    "random walks": (walks, 0, 1, [50, 200, 2000]),
+    "weak coupling": (partial(coupled, WEAK), true_bits(WEAK), "auto", [500]),
+    "strong coupling": (partial(coupled, STRONG), true_bits(STRONG), "auto", [100, 1000]),
+    "random walks": (walks, 0, "auto", [50, 200, 2000]),
     "random walks with drift": (partial(walks, drift=0.3), 0, 2, [200]),
-    "roots of 0.97": (partial(autoregressive, [0.97]), 0, 1, [200, 1000]),
-    "noisy trends": (trends, 0, 1, [200]),
+    "roots of 0.97": (partial(autoregressive, [0.97]), 0, "auto", [200, 1000]),
+    "noisy trends": (trends, 0, "auto", [200]),
     "too few lags, smooth": (partial(autoregressive, [1.6, -0.7]), 0, 1, [100, 1000]),
     "too few lags, slow": (partial(autoregressive, [0.4, 0.2, 0.3]), 0, 1, [100, 1000]),
     "too few lags, slight": (partial(autoregressive, [0.7, 0.15]), 0, 1, [200]),
-    "Scenario 3": (scenario_3, 0, 1, [3000, 20_000]),
+    "Scenario 3": (scenario_3, 0, "auto", [3000, 20_000]),
     "shared volatility": (shared_volatility, 0, 2, [500]),
 }
 EACH_TRIAL = {
+    "fading response": (partial(drifting, partial(autoregressive, [0.3])), 0, 1, [(40, 40)]),
     "evoked, reverse coupling": (partial(evoked, partial(coupled, REVERSE)), 0, 1, [(30, 50)]),
     "random walks": (walks, 0, 2, [(20, 50)]),
     "weak coupling": (partial(coupled, WEAK), true_bits(WEAK), 1, [(30, 100)]),
@@ -100,13 +100,18 @@ POOLED = {
     "evoked, reverse coupling": (
         partial(evoked, partial(coupled, REVERSE)),
         0,
-        1,
+        "auto",
         [(300, 6), (3, 200)],
     ),
     "too few lags": (partial(autoregressive, [1.6, -0.7]), 0, 1, [(50, 12)]),
-    "random walks": (walks, 0, 1, [(100, 10), (3, 200)]),
-    "weak coupling": (partial(evoked, partial(coupled, WEAK)), true_bits(WEAK), 1, [(200, 12)]),
-    "strong coupling": (partial(coupled, STRONG), true_bits(STRONG), 1, [(50, 40)]),
+    "random walks": (walks, 0, "auto", [(100, 10), (3, 200)]),
+    "weak coupling": (
+        partial(evoked, partial(coupled, WEAK)),
+        true_bits(WEAK),
+        "auto",
+        [(200, 12)],
+    ),
+    "strong coupling": (partial(coupled, STRONG), true_bits(STRONG), "auto", [(50, 40)]),
 }
 
 

@@ -107,7 +107,7 @@ class Autoregression:
 
     def __init__(self, design: Design, absorbed: int = 0) -> None:
         data = design.data
-        self._data, self._absorbed = data, absorbed
+        self._data, self.absorbed = data, absorbed
         self._moments = Moments.of(data, False) if isinstance(data, Sample) else data
         (self._gram,) = self._moments.gram
 
@@ -115,7 +115,7 @@ class Autoregression:
         return [position for name in names for position in self._moments.encoding.positions[name]]
 
     def _residual_dof(self, predictors: list[int]) -> float:
-        return self._moments.total - self._absorbed - len(predictors)
+        return self._moments.total - self.absorbed - len(predictors)
 
     def require_regular(self, query: Query) -> None:
         """Refuse too few rows, and a source or a target that the other columns determine."""
@@ -123,7 +123,7 @@ class Autoregression:
         if self._residual_dof(columns) < 2:
             raise InfoFlowError(
                 f"{labels(dict(as_nodes(query.source + query.target)))}: too short for the model, "
-                f"which needs {len(columns) + self._absorbed + 2} complete rows and has "
+                f"which needs {len(columns) + self.absorbed + 2} complete rows and has "
                 f"{self._moments.total:g}. Use fewer lags."
             )
         kept = independent(self._gram, columns)
@@ -163,12 +163,11 @@ class Autoregression:
         dof = self._residual_dof(kept[: -len(target)])
         return FTest(roots, dof, WilksNull.of(q, len(target), dof))
 
-    def normality_p_value(self, query: Query) -> float | None:
-        """Jarque and Bera's (1980) test of the targets' residuals, which needs the rows."""
-        if not isinstance(self._data, Sample):
-            return None
+    def normality_p_value(self, query: Query) -> float:
+        """Jarque and Bera's (1980) test of the targets' residuals."""
         from scipy.stats import jarque_bera
 
+        assert isinstance(self._data, Sample)
         targets = self._positions(query.target)
         predictors = independent(self._gram, [0, *self._positions(query.condition + query.source)])
         matrix = self._moments.encoding.matrix(self._data)

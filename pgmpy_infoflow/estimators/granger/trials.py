@@ -9,6 +9,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from ...design.alignment import aligned_steps
 from ...design.design import Design
@@ -37,6 +38,9 @@ _MANY_TRIALS = 24
 _BATCH = 100_000
 # Whitening squares rounding error, so a direction needs this share of a column's variance.
 _FAINTEST = 100 * NEGLIGIBLE
+# The mean of n unrelated trials holds 1/n of their variance, and seldom this many times more even
+# in random walks. A fainter response is left to the permutations, whose null includes it.
+_CLEAR_RESPONSE = 3
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,20 @@ class Bases:
 
 def _orthonormal(columns: np.ndarray) -> np.ndarray:
     return whitening(columns @ columns.mT, _FAINTEST).mT @ columns
+
+
+def has_response(plain: Design, adjusted: Design, timeline: Timeline) -> bool:
+    """Whether subtracting the trials' shared response took more variance than chance would."""
+    assert isinstance(plain.data, Sample) and isinstance(adjusted.data, Sample)
+    trials = timeline.trial_numbers()[plain.rows]
+    before, after = (
+        pd.DataFrame(np.transpose([column.numbers for column in data.columns.values()]))
+        .groupby(trials)
+        .var(ddof=0)
+        .sum()
+        for data in (plain.data, adjusted.data)
+    )
+    return bool((after < before * (1 - _CLEAR_RESPONSE / len(timeline.trial_starts))).any())
 
 
 class TrialFits:
