@@ -107,8 +107,10 @@ class Jackknife:
             raise InfoFlowError(f"{dependence.name} are too few to show the sampling error")
         group_strata = np.zeros(n_groups, int)
         group_strata[merged] = strata
+        # Groups of unequal weight are worth fewer equal ones (Kish 1965).
+        sizes = np.bincount(merged[units], shifts**2)
         replication = Replication(
-            n_groups - n_strata,
+            max(sizes.sum() ** 2 / (sizes @ sizes) - n_strata, 1.0),
             1 / (FAY * math.sqrt(1 - dependence.absorbed)),
             group_strata if n_strata > 1 else None,
             dependence.slow_dof,

@@ -25,6 +25,8 @@ _SMALL_COUNT = 5
 # When outcomes are redrawn, each condition borrows this many rows from the rest, as in Agresti and
 # Coull's (1998) interval.
 _BORROWED_ROWS = 4
+# Each round removes most of what flow is left.
+_FITTING_ROUNDS = 12
 # NumPy's hypergeometric draws take totals up to the first; past the second, shuffling rows is slow.
 _LARGEST_TOTAL, _MOST_SHUFFLED_ROWS = 10**9 - 1, 2_000_000
 
@@ -49,13 +51,25 @@ def replicates(model: CountModel, sample: Sample | None) -> Replicates[Law]:
         if (table := model.counts[term])[table.any(axis=-1)].min() < _SMALL_COUNT
     }
     centre = model.counts | {term: model.counts[term] + prior for term, prior in priors.items()}
-    tables = {t: table + priors.get(t, 0) for t, table in model.tables.count(moved).items()}
+    # Those counts show where the variance lies, but must not shrink it as real rows would.
+    factors = {
+        term: np.sqrt(table.sum(-1) / np.maximum(model.counts[term].sum(-1), 1))[..., None].clip(
+            1, 2
+        )
+        for term, table in centre.items()
+    }
+    tables = {
+        term: centre[term] + (table - model.counts[term]) * factors[term]
+        for term, table in model.tables.count(moved).items()
+    }
     batches = [(tables, jackknife.replication)]
     for term, prior in priors.items():
         own = Jackknife.of_counts(np.ones(prior.size), most)
         shifts = _by_group(own, np.arange(prior.size), prior.size).reshape(-1, *prior.shape[1:])
         replication = Replication(math.inf, 1 / (FAY * math.sqrt(prior.max())))
-        batches.append((centre | {term: centre[term] + shifts * prior}, replication))
+        batches.append(
+            (centre | {term: centre[term] + shifts * prior * factors[term]}, replication)
+        )
     return Replicates(centre, batches).map(lambda t: model.channels(filled_probabilities(t)))
 
 
@@ -82,7 +96,7 @@ def null_draws(model: CountModel, sample: Sample, options: Options) -> np.ndarra
     rng, count = options.generator(), options.n_draws(model.size)
     draw = model.shuffled
     if isinstance(model, FullTables) and not can_shuffle(model):
-        draw = partial(_redrawn_errors, model)
+        draw = partial(_redrawn_errors if model.plan.tested is None else _redrawn, model)
     draws = in_batches(draw, count, model.size, rng, options.n_jobs)
     if sample.is_simple_random:
         return draws
@@ -100,16 +114,42 @@ def _noise(replicates: Replicates[Law]) -> float:
     return sum(float(np.square(part).sum()) for part in errors)
 
 
+def _redrawn(model: FullTables, rng: np.random.Generator, count: int) -> np.ndarray:
+    """The estimate when outcomes are drawn afresh from the nearest table without a flow."""
+    term, query = model.plan.tested, model.plan.query
+    assert term is not None
+    (table,) = model.counts[term]
+    pooled = normalised(table.sum(axis=1, keepdims=True), -1)
+    centre = (
+        normalised(table + _BORROWED_ROWS * pooled, -1)
+        + model.filled[term] * ~pooled.any(-1)[..., None]
+    )
+    # Iterative proportional fitting scales each outcome until every source value gives it alike.
+    for _ in range(_FITTING_ROUNDS):
+        law = model.channels(model.filled | {term: centre})
+        wanted = law.source[..., None, :] @ law.target
+        factors = np.where(law.target > 0, wanted / np.maximum(law.target, 1e-300), 1.0)
+        centre = normalised(centre * model.tables.spread(term, query, factors[0]), -1)
+    return model.channels(model.filled | {term: _outcomes(table, centre, rng, count)}).bits()
+
+
 def _redrawn_errors(model: FullTables, rng: np.random.Generator, count: int) -> np.ndarray:
-    """The information in the error when each condition's rows draw their outcomes afresh."""
+    """For other formulas, the information in the error when every condition draws afresh."""
     centre, redrawn = dict(model.filled), dict(model.filled)
     for term in terms(model.plan.target):
         (table,) = model.counts[term]
         borrowed = _BORROWED_ROWS * normalised(table.sum(axis=(0, 1)), -1)
-        centre[term] = normalised(table + borrowed, -1)[None]
-        totals = np.ceil(np.minimum(table.sum(axis=-1), 1e18)).astype(np.int64)
-        drawn = rng.multinomial(totals, centre[term][0], (count, *totals.shape))
-        redrawn[term] = np.where(totals[..., None] > 0, normalised(drawn, -1), centre[term])
+        centre[term] = normalised(table + borrowed + prior_counts(table), -1)[None]
+        redrawn[term] = _outcomes(table, centre[term], rng, count)
     laws = model.channels(redrawn)
     linear = (laws.joint * model.channels(centre).local_bits()).sum(axis=(1, 2, 3))
     return np.maximum(laws.bits() - linear, 0.0)
+
+
+def _outcomes(
+    table: np.ndarray, centre: np.ndarray, rng: np.random.Generator, count: int
+) -> np.ndarray:
+    """Relative frequencies of as many new outcomes as each condition has rows."""
+    totals = np.ceil(np.minimum(table.sum(axis=-1), 1e18)).astype(np.int64)
+    drawn = rng.multinomial(totals, centre[0], (count, *totals.shape))
+    return np.where(totals[..., None] > 0, normalised(drawn, -1), centre)

@@ -13,6 +13,7 @@ from ...graphs.formula import Conditional, Formula, Probability, Sum
 from ...laws.contraction import contract
 from ...laws.table import normalised
 from ...limits import require_memory
+from ...queries import Query
 from ...variables import Group, Name, labels, require_state, without
 
 # For each term, an array of shape (resamples, other givens, given sources, outcomes).
@@ -119,6 +120,15 @@ class CountTables:
             whole = np.broadcast_to(whole, (len(whole), *self._shape(order[1:])))
         return whole.reshape(-1, *(math.prod(self._shape(group)) for group in groups))
 
+    def spread(self, term: Probability, query: Query, values: np.ndarray) -> np.ndarray:
+        """Values of shape (condition, source, target), in the layout of the query's tested term."""
+        names = query.averaged + query.source + query.target
+        axes = self._axes[term]
+        factor = names, values.reshape(self._shape(names))
+        unread = math.prod(self._shape(without(names, axes)))
+        spread = np.broadcast_to(contract([factor], axes) / unread, self._shape(axes))
+        return spread.reshape(self._layout(term))
+
     def state_code(self, name: Name, state: Hashable) -> int:
         return require_state(name, state, self.cells.states[name])
 
@@ -200,12 +210,9 @@ def with_prior(counts: Tables, rng: np.random.Generator) -> Tables:
 
 
 def prior_counts(table: np.ndarray) -> np.ndarray:
-    """Jeffreys's half an observation of each outcome, in the conditions that were seen.
-
-    Many outcomes share two observations, so that they do not drown the data.
-    """
+    """Two observations shared by the outcomes of each seen condition (Agresti and Caffo 2000)."""
     seen = np.broadcast_to(table.any(axis=-1, keepdims=True), table.shape)
-    return min(0.5, 2 / table.shape[-1]) * seen
+    return 2 / max(table.shape[-1], 2) * seen
 
 
 def _axes(names: Group, chosen: Collection[Name]) -> tuple[int, ...]:

@@ -26,7 +26,7 @@ from ..fit import Fit, Replicates
 from ..linear import estimator as linear
 from ..positivity import bounds_around, ceiling_of, overlap_gaps
 from .fitted import FittedPlan
-from .simulation import N_POINTS, Simulation, densities, simulate
+from .simulation import Simulation, densities, simulate
 
 NAME = "nonlinear"
 # Information is symmetric, so it is fitted the other way round if that explains this many more
@@ -36,6 +36,9 @@ _CLEARLY_BETTER = 0.03
 _NEARLY_DECIDED = 0.1
 # Two transforms of a column count as the same scale above this correlation.
 _SAME_SCALE = 0.999
+# Integration errs in proportion to the bits, and sampling by the root of bits over rows. So each
+# (prime) number of points is enough up to a product of bits and rows.
+_POINTS = {1_021: 100, 8_191: 5_000, 32_749: math.inf}
 _SATURATED = "The link is too strong for the rows to measure, so the interval has no upper end."
 
 
@@ -137,7 +140,11 @@ def _gaussian_columns(fitted: FittedPlan) -> dict[Name, Column] | None:
 
 def _simulated(fitted: FittedPlan, scored: bool, reference: Formula | None = None) -> Fit:
     plan, sample = fitted.plan, fitted.regressions.sample
-    found = simulate(fitted, scored, reference)
+    for n_points, enough_for in _POINTS.items():
+        found = simulate(fitted, n_points, scored, reference)
+        rough = SampleLaw(found.weights[:1], found.weights[1:], np.zeros(n_points, int))
+        if rough.bits()[0] * sample.n_rows <= enough_for:
+            break
     discrete = tuple(name for name in plan.query.condition if sample.columns[name].is_discrete)
     states, index = _states(found, discrete, sample)
     law = SampleLaw(found.weights[:1], found.weights[1:], states)
@@ -170,9 +177,10 @@ def _simulated(fitted: FittedPlan, scored: bool, reference: Formula | None = Non
 
 def _states(found: Simulation, names: Group, sample: Sample) -> tuple[np.ndarray, pd.Index]:
     """Each point's discrete state of the condition, and the labels of those states."""
+    n_points = found.weights.shape[1]
     if not names:
-        return np.zeros(N_POINTS, int), pd.Index(["all"])
-    values = np.hstack([np.broadcast_to(found.points[name], (N_POINTS, 1)) for name in names])
+        return np.zeros(n_points, int), pd.Index(["all"])
+    values = np.hstack([np.broadcast_to(found.points[name], (n_points, 1)) for name in names])
     seen, codes = np.unique(values, axis=0, return_inverse=True)
     levels = [[*map(sample.columns[n].state_of, own)] for n, own in zip(names, seen.T, strict=True)]
     index = pd.MultiIndex.from_arrays(levels, names=names)

@@ -21,8 +21,8 @@ from .fitted import FittedPlan
 from .marginal import Marginal
 from .mechanisms import Levels, Scores
 
-# With these the error of integration is far below the sampling error of a million rows.
-N_POINTS, N_PARTICLES = 2_039, 251
+# A prime, so that the lattice has no short cycle. More move the bits by well under 1%.
+N_PARTICLES = 251
 # Points are handled this many at a time, which keeps their arrays in the processor's cache.
 _PIECE = 256
 # A point's own draw joins the particles with this weight, so no density can be zero.
@@ -173,8 +173,10 @@ class Simulation:
     is_saturated: bool
 
 
-def simulate(fitted: FittedPlan, scored: bool, reference: Formula | None = None) -> Simulation:
-    plan, source = fitted.plan, uniforms(N_POINTS, 0, axis=0)
+def simulate(
+    fitted: FittedPlan, n_points: int, scored: bool, reference: Formula | None
+) -> Simulation:
+    plan, source = fitted.plan, uniforms(n_points, 0, axis=0)
     query, reference = plan.query, reference or plan.source
     fitted.selections()
     for_target = [next(source)]
@@ -185,7 +187,7 @@ def simulate(fitted: FittedPlan, scored: bool, reference: Formula | None = None)
     for_target += [next(source) for _ in plan.variables * 2]
     # Half of the outcomes come from each of the two laws, which bounds every weight. A tempered
     # draw of the other source stands for that share of the mixture.
-    from_other = np.arange(N_POINTS)[:, None] % 2 == 1
+    from_other = np.arange(n_points)[:, None] % 2 == 1
     from_other &= next(source) < np.exp(other.log_weight - other.log_weight.max())
     mixed = {n: np.where(from_other, other.values[n], v) for n, v in setting.values.items()}
     outcomes = Draw(mixed).run(fitted, plan.target, iter(for_target), scored=False).values
@@ -196,7 +198,7 @@ def simulate(fitted: FittedPlan, scored: bool, reference: Formula | None = None)
     is_enumerated = 0 < len(levels) <= _FEW_LEVELS
     if is_enumerated:
         outcomes[mechanisms[0].name] = np.take(levels, (for_target[0] * len(levels)).astype(int))
-    drawn = {name: np.broadcast_to(outcomes[name], (N_POINTS, 1)) for name in query.target}
+    drawn = {name: np.broadcast_to(outcomes[name], (n_points, 1)) for name in query.target}
     found = densities(fitted, setting.values | drawn, reference, scored)
 
     own, others = (
@@ -211,7 +213,7 @@ def simulate(fitted: FittedPlan, scored: bool, reference: Formula | None = None)
     shares = np.log([1 - from_other.mean(), from_other.mean()])[:, None]
     proposal = 0.0 if is_enumerated else np.logaddexp(*(logs + shares))
     weights = np.exp(np.maximum(logs - proposal + setting.log_weight[:, 0], -60))
-    outer = summed_scores(setting.drawn, np.ones((N_POINTS, 1)))
+    outer = summed_scores(setting.drawn, np.ones((n_points, 1)))
     first, second = (summed_scores([lambda _: own], np.ones(1), outer) for own in found.gradients)
     is_saturated = (
         not is_enumerated and np.average(guards[1] > found.logs[1], weights=weights[0]) > 0.05
