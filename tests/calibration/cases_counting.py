@@ -60,6 +60,7 @@ def hard_designs():
         "zero": (binary([0.3, 0.7], [[0.2, 0.2], [0.6, 0.6]]), 1_000),
         "strong confounding": (binary([0.05, 0.95], [[0.05, 0.6], [0.4, 0.95]]), 200),
         "rare outcome": (binary([0.5, 0.5], [[0.001, 0.03]] * 2), 200),
+        "rare outcome, zero": (binary([0.3, 0.7], [[0.01, 0.01], [0.02, 0.02]]), 200),
         "effects that cancel": (binary([0.1, 0.9], [[0.02, 0.5], [0.5, 0.02]]), 1_000),
     }
 

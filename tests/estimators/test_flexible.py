@@ -6,7 +6,6 @@ from sklearn.feature_selection import mutual_info_regression
 
 import pgmpy_infoflow as pif
 from pgmpy_infoflow.design.sample import Column, Sample
-from pgmpy_infoflow.estimators.nonlinear import estimator as nonlinear
 from pgmpy_infoflow.design.plan import Plan
 from pgmpy_infoflow.graphs.causal_graph import CausalGraph
 from pgmpy_infoflow.graphs.formula import Probability
