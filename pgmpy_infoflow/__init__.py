@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from . import papers, plot
     from .files.graphs import read_graph
     from .files.models import read_model
-    from .files.tables import read_table, scan_table
+    from .files.scan import scan_table
+    from .files.tables import read_table
     from .graphs.identification import identify
     from .graphs.separation import is_ud_separated, layers
     from .measures.comparison import compare
@@ -88,7 +89,7 @@ _HOMES = {
     "read_graph": "files.graphs",
     "read_model": "files.models",
     "read_table": "files.tables",
-    "scan_table": "files.tables",
+    "scan_table": "files.scan",
     "stationary": "systems.dynamic",
     "sweep_bins": "measures.sweeps",
     "sweep_lags": "measures.sweeps",

@@ -99,11 +99,9 @@ def build_parser() -> argparse.ArgumentParser:
         "-o",
         "--output",
         "--out",
-        default="report.html",
         metavar="FILE",
-        help="default: %(default)s",
+        help="default: report.html, or report-2.html if that exists",
     )
-
     report.add_argument("--plot", metavar="FILE", help="also save the page's last picture")
 
     command("reproduce", "recompute every number in the two papers", _output)
@@ -154,8 +152,8 @@ def _system(parser: Any) -> None:
 
     add = parser.add_argument_group("time series (any of these makes the table one)").add_argument
     add("--lags", metavar="N|aic|bic", help="how far back a cause may lie; default 1")
-    add("--time", metavar="COLUMN", help="the column that orders the rows")
-    add("--trial", metavar="COLUMN", help="the column that splits the rows into trials")
+    add("--time", **_MANY, metavar="COLUMN", help="what orders the rows, such as: year month")
+    add("--trial", **_MANY, metavar="COLUMN", help="what splits the rows into trials")
 
     add = parser.add_argument_group("the estimator").add_argument
     add(
@@ -195,7 +193,7 @@ def _reading(parser: Any) -> None:
     add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
     add("--separator", metavar="CHARACTER", help="what lies between cells")
     add("--encoding", help="the text encoding, such as cp1252")
-    add("--sheet", help="the name or number of an Excel sheet")
+    add("--sheet", help="an Excel sheet by name or number, or a data frame of an R workspace")
     add("--stream", action="store_true", help="read in pieces, as is done for a large file")
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 import pgmpy_infoflow as pif
@@ -15,11 +17,18 @@ from ..files.output import require_writable, table_to_csv, write_output
 from .names import conditions, variables
 from .printing import as_json, as_text, printable
 
+_MOST_SWEPT_BINS = 100  # each count is an analysis, and 100 bins give a pair 10,000 cells
+
 # An answer, and a function that draws it.
 Answer = tuple[Any, Callable[[], Any]]
 
 
 def run(arguments: Namespace) -> None:
+    if not 2 <= (getattr(arguments, "sweep_bins", None) or 2) <= _MOST_SWEPT_BINS:
+        raise InfoFlowError(f"--sweep-bins takes a number from 2 to {_MOST_SWEPT_BINS}")
+    if arguments.command == "report" and not arguments.output:
+        names = (f"report-{n}.html".replace("-1.", ".") for n in count(1))
+        arguments.output = next(name for name in names if not os.path.lexists(name))
     inputs = [getattr(arguments, name, None) for name in ("file", "graph", "graph_file")]
     output, picture = (getattr(arguments, name, None) for name in ("output", "plot"))
     # A mistake in a file name should not wait for the analysis.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from ..systems.observations import Observations
 from ..systems.series import TimeSeries
 from ..variables import is_timed, labels, without
 from .names import asked_words, assignment, bins, column_of, matched
+from .ordering import counters, time_columns, with_one_column
 from .table import load_table
 
 _OVER_TIME = ("transfer", "granger", "message")
@@ -94,7 +96,7 @@ def _observations(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
             "'Z -> X -> Y; Z -> Y', use --learn-graph, or give --lags if the rows are steps in time"
         )
     nodes = None if graph is None else without(graph.nodes, graph.latents)
-    data, notes = load_table(arguments, nodes)
+    data, notes, _ = load_table(arguments, nodes)
     roles = {
         role: matched(name, data.columns)
         for role in ("weights", "regime")
@@ -122,26 +124,35 @@ def _series(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
         if getattr(arguments, option):
             raise InfoFlowError(f"--{option.replace('_', '-')} is for independent rows, not series")
     nodes = None if graph is None else without(graph.nodes, graph.latents)
-    data, notes = load_table(arguments, nodes)
-    time, trial = (
-        name and matched(name, data.columns) for name in (arguments.time, arguments.trial)
+    data, notes, spare = load_table(arguments, nodes, times=not arguments.time)
+    times, trials = (
+        [matched(n, data.columns) for n in names] for names in (arguments.time, arguments.trial)
     )
+    is_streamed = not isinstance(data, pd.DataFrame)
     dates = [name for name, dtype in data.dtypes.items() if dtype.kind == "M"]
-    others = [trial, *dates]
-    if time is None and isinstance(data, pd.DataFrame):
+    others = [*trials, *dates, *spare]
+    if not times:
+        top = data.partitions[0].compute() if is_streamed else data
         asked = [column_of(word, data.columns) for word in asked_words(arguments)]
-        counters = [] if nodes else _counters(data[list(without(data.columns, [trial, *asked]))])
-        others += counters
-        clocks = [name for name in dates if not _only_dates_the_rows(data, name, trial)]
-        time = clocks[0] if len(clocks) == 1 else next(iter(counters), None)
-        if not (clocks or arguments.lags or trial or nodes):
-            _require_unsorted(data, asked)
-        if time is None and arguments.where:
-            # The rows that were filtered out are holes in time.
-            data, time = data.assign(**{_ROW_NUMBER: data.index}), _ROW_NUMBER
-    elif time is None and (arguments.where or dates):
-        raise InfoFlowError(
-            "name the column that orders the rows of this streamed file with --time"
+        asked += [node[0] if isinstance(node, tuple) else node for node in nodes or ()]
+        times = time_columns(top, trials, asked)
+        others += counters(top.drop(columns=asked, errors="ignore"))
+        if not (is_streamed or set(times) & set(dates) or arguments.lags or trials or nodes):
+            _require_unsorted(data[list(without(data.columns, [*others, *times]))], asked)
+    if not times and arguments.where:
+        if is_streamed:
+            raise InfoFlowError(
+                "name the column that orders the rows of this streamed file with --time"
+            )
+        # The rows that were filtered out are holes in time.
+        data, times = data.assign(**{_ROW_NUMBER: data.index}), [_ROW_NUMBER]
+    time, trial = (", ".join(map(str, names)) or None for names in (times, trials))
+    for names in (names for names in (times, trials) if len(names) > 1):
+        joined = partial(with_one_column, names=names, is_time=names is times)
+        data = (
+            data.map_partitions(joined, meta=joined(data.head(100)).iloc[:0])
+            if is_streamed
+            else joined(data)
         )
     notes.append(f"The rows are steps in time, in the order of {time or 'the file'}.")
     lags = arguments.lags or "1"
@@ -151,7 +162,7 @@ def _series(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
         lags=int(lags) if lags.isdecimal() else lags.lower(),
         time=time,
         trial=trial,
-        series=list(_variables(arguments, data, [time, *others])),
+        series=list(_variables(arguments, data, [time, trial, *times, *others])),
         **_typing(arguments, data.columns),
     )
     chosen = "" if lags.isdecimal() else f", chosen by {lags.upper()}"
@@ -160,29 +171,16 @@ def _series(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
     return Inputs(series, notes)
 
 
-def _counters(data: pd.DataFrame) -> list[Any]:
-    """The columns of whole numbers that rise evenly, such as a year or a row number."""
-    whole = data.select_dtypes("integer").dropna(axis=1)
-    steps = {name: np.diff(values.to_numpy(np.int64)) for name, values in whole.items()}
-    return [name for name, step in steps.items() if len(step) and 0 < step.min() == step.max()]
-
-
 def _require_unsorted(data: pd.DataFrame, asked: list[Any]) -> None:
     """Refuse rows grouped by their values, whose order says nothing about time."""
     states = data.loc[:, data.head(2000).nunique() <= FEW_VALUES]
-    if set(asked) <= set(states) and len(states) > 1:
+    if set(asked or data) <= set(states) and len(states) > 1:
         configurations = pd.util.hash_pandas_object(states, index=False).to_numpy()
         if len(pd.unique(configurations)) > np.count_nonzero(np.diff(configurations)):
             raise InfoFlowError(
                 "the rows are grouped by their values, so they do not look like steps in time. "
                 "Give --graph for independent rows, or --lags 1 if they are steps."
             )
-
-
-def _only_dates_the_rows(data: Any, dates: Any, trial: Any) -> bool:
-    """Whether the dates are in order but coarser than the steps, as with a day on hourly rows."""
-    repeated = data.duplicated(list(without([dates, trial], [None]))).any()
-    return bool(repeated and data[dates].is_monotonic_increasing)
 
 
 def _variables(arguments: Namespace, data: Any, others: list[Any]) -> tuple[Any, ...]:

@@ -6,6 +6,8 @@ from argparse import Namespace
 from collections.abc import Collection, Sequence
 from typing import Any
 
+import pandas as pd
+
 from ..errors import InfoFlowError
 from ..files.graph_sketch import split_lag
 from ..variables import Name, is_timed, require_known
@@ -88,7 +90,18 @@ def typed_value(text: str, column: Any) -> Any:
         truth = {"true": True, "1": True, "false": False, "0": False}
         require_known([text.lower()], truth, f"a value of {column.name}")
         return truth[text.lower()]
+    if column.dtype.kind in "mM":
+        return _time(text, column)
     return _number(text, column.name) if column.dtype.kind in "iuf" else text
+
+
+def _time(text: str, column: pd.Series) -> pd.Timestamp | pd.Timedelta:
+    try:
+        if column.dtype.kind == "m":
+            return pd.Timedelta(text + ":00" * (text.count(":") == 1))
+        return pd.Timestamp(text, tz=getattr(column.dtype, "tz", None))
+    except ValueError:
+        raise InfoFlowError(f"{column.name} takes 2024-01-31 or 8:05, not {text!r}") from None
 
 
 def _number(text: str, what: object) -> float:

@@ -6,14 +6,15 @@ import os
 import re
 from argparse import Namespace
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ..errors import InfoFlowError, UnknownNameError
 from ..files.graph_sketch import split_lag
-from ..files.tables import read_table, scan_table
-from ..variables import is_timed, require_known, without
+from ..files.scan import scan_table
+from ..files.tables import is_parquet, read_table
+from ..variables import Group, Name, require_known, without
 from .names import asked_words, assignment, column_of, matched, typed_value
 
 _READ_OPTIONS = (
@@ -25,39 +26,58 @@ _LARGE_BYTES = 400_000_000
 _LARGE_ROWS = 20_000_000
 
 
-def load_table(arguments: Namespace, nodes: Any) -> tuple[Any, list[str]]:
-    """The rows to analyse, and sentences on what was read. `nodes` are the graph's, if any."""
+class Table(NamedTuple):
+    """The rows to analyse, sentences on what was read, and the columns that nobody asked for."""
+
+    data: Any
+    notes: list[str]
+    spare: list[Name]
+
+
+def load_table(arguments: Namespace, nodes: Group | None, *, times: bool = False) -> Table:
+    """`nodes` are the graph's, if any. With `times`, columns that may order the rows are kept."""
     renames = dict(assignment(text, "--rename") for text in arguments.rename)
-    roles = [*filter(None, (arguments.weights, arguments.regime, arguments.time, arguments.trial))]
+    roles = [
+        *filter(None, (arguments.weights, arguments.regime)),
+        *arguments.time,
+        *arguments.trial,
+    ]
     is_picked = nodes is None and (arguments.use or arguments.command in _ON_NAMED_COLUMNS)
     words = [*asked_words(arguments), *roles, *arguments.where]
     needed: Any = None
     if nodes is not None:
-        needed = [node[0] if is_timed(node) else node for node in nodes]
+        needed = [node[0] if isinstance(node, tuple) else node for node in nodes]
         needed += [*roles, *(assignment(text, "--where", needed)[0] for text in arguments.where)]
     elif is_picked and not any("=" in word or split_lag(word)[0] != word for word in words):
         needed = words
 
-    data, notes = _read(arguments, needed, renames, is_for_graph=nodes is not None)
+    data, notes = _read(arguments, needed, renames, nodes is not None, times)
+    spare: list[Name] = []
     if is_picked:
-        data = data[list(without((column_of(word, data.columns) for word in words), ()))]
+        picked = list(without((column_of(word, data.columns) for word in words), ()))
+        spare = list(without(data.columns, picked)) if times else []
+        data = data[picked + spare]
     if not isinstance(data, pd.DataFrame):
         if arguments.rows:
             raise InfoFlowError("--rows needs the table in memory; use --where on a streamed one")
-        return _filtered(data, arguments.where), notes
+        return Table(_filtered(data, arguments.where), notes, spare)
     data.index += 1  # Messages about a row then count as people do.
     if arguments.rows:
         data = data.iloc[_row_range(arguments.rows, len(data))]
     if arguments.rows or arguments.where:
         data = _filtered(data, arguments.where)
         notes.append(f"Kept {len(data):,} of the rows.")
-    return data, notes
+    return Table(data, notes, spare)
 
 
 def _read(
-    arguments: Namespace, needed: list[Any] | None, renames: dict[str, str], is_for_graph: bool
+    arguments: Namespace,
+    needed: list[Any] | None,
+    renames: dict[str, str],
+    is_for_graph: bool,
+    times: bool,
 ) -> tuple[Any, list[str]]:
-    options = {name: getattr(arguments, name) for name in _READ_OPTIONS}
+    options: dict[str, Any] = {name: getattr(arguments, name) for name in _READ_OPTIONS}
     if len(options["columns"]) == 1:
         options["columns"] = options["columns"][0].split(",")
     if needed is not None:
@@ -67,7 +87,7 @@ def _read(
         options["spelling" if arguments.regime_positions else "needed"] = names
     streamed = arguments.stream or (_is_large(arguments.file) and find_spec("dask"))
     try:
-        data = (scan_table if streamed else read_table)(arguments.file, **options)
+        data = (scan_table if streamed else read_table)(arguments.file, times=times, **options)
     except UnknownNameError as error:
         if is_for_graph:
             error.args = (f"{error} --rename OLD=NEW gives a column the graph's name.",)
@@ -97,16 +117,15 @@ def _filtered(data: Any, conditions: list[str]) -> Any:
 
 
 def _is_large(path: str) -> bool:
-    if not os.path.isfile(path):
-        return False
-    if path.lower().endswith((".parquet", ".pq")):
-        import pyarrow.parquet
+    if is_parquet(path):
+        import pyarrow.dataset
 
         try:
-            return bool(pyarrow.parquet.read_metadata(path).num_rows > _LARGE_ROWS)
+            return bool(pyarrow.dataset.dataset(os.path.abspath(path)).count_rows() > _LARGE_ROWS)
         except (OSError, ValueError):
             return False  # The reader will say what is wrong with it.
-    return os.path.getsize(path) > _LARGE_BYTES
+    is_package = path.lower().endswith((".dta", ".sav", ".xpt", ".sas7bdat", ".rds", ".rdata"))
+    return not is_package and os.path.isfile(path) and os.path.getsize(path) > _LARGE_BYTES
 
 
 def _row_range(text: str, n_rows: int) -> slice:

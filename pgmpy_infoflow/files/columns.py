@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InfoFlowError
+from ..systems.columns import FEW_VALUES
 from . import numbers
-from .dates import date_formats, numbered_dates, parse_dates
-from .numbers import matches
+from .cells import Cells
+from .dates import date_formats, dates_in, parse_dates
+from .numbers import Values, matches
 from .options import ReadOptions, folded, option, shown, tidy
 
+UNCALCULATED = "=…"
 # Leading zeros, or more digits than a number keeps, make a code.
 _CODE = r"^(0\d+|\d{19,})$"
 
@@ -30,53 +32,56 @@ class Kind:
     spellings: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass
 class Column:
-    """The cells of a column, as text or already typed. `where` names the place of a row.
+    """One column of some cells, as text or already typed."""
 
-    `decimal` is the mark to assume when the cells do not show theirs: "" if the file leaves
-    a comma in doubt, and "?" if it leaves a point in doubt too.
-    """
+    def __init__(self, source: Cells, key: str, options: ReadOptions) -> None:
+        self.source, self.options = source, options
+        self.name, self.cells = source.chosen[key], source.table[key]
+        self.is_float = folded(self.name) in options.floats
 
-    name: str
-    cells: Any
-    options: ReadOptions
-    where: Callable[[int], str]
-    decimal: str = ""
-
-    def read(self, kind: Kind | None = None) -> tuple[Any, Kind]:
-        """The values as an Arrow array. With `kind`, cells of any other kind are refused."""
+    def read(self, kind: Kind | None = None) -> tuple[Values, Kind]:
+        """The values. With `kind`, cells of any other kind are refused."""
         values = self.cells
         if pa.types.is_string(values.type):
             values, kind = self._read_text(kind)
         if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
             values, kind = self._read_numbers(values, kind)
-            times = numbered_dates(self.name, values) if kind.name == "integer" else None
-            values = values if times is None else pa.array(times)
+            if not (self.source.is_typed or self.is_float):
+                times = dates_in(self.name, values, self.source.epoch)
+                values = values if times is None else pa.array(times)
         if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
+            zone = getattr(values.type, "tz", None) if self.source.is_typed else None
             with suppress(pa.ArrowInvalid):  # Nanoseconds stay where they matter.
-                values = values.cast(pa.timestamp("us"))
+                values = values.cast(pa.timestamp("us", zone))
             return values, kind or Kind("date", "ISO8601")
         return values, kind or Kind("other")
 
     def _refuse(self, row: int, cause: str) -> InfoFlowError:
-        value = shown(tidy(str(self.cells[row].as_py())))
-        return InfoFlowError(f"{self.where(row)}: {value} in column {shown(self.name)} {cause}")
+        place, value = self.source.where(row), shown(tidy(str(self.cells[row].as_py())))
+        return InfoFlowError(f"{place}: {value} in column {shown(self.name)} {cause}")
+
+    def _skip(self, row: int) -> str:
+        return f"leave the line out with {option('skip', [int(self.source.lines[row])])}"
 
     def _first(self, flagged: np.ndarray) -> tuple[int, str]:
         """The row and the text of the first flagged one of the distinct cells."""
         cell = self._distinct[int(flagged.argmax())]
         return pc.index(self.cells, cell).as_py(), tidy(cell.as_py())
 
-    def _is_named_in(self, names: list[str]) -> bool:
-        return folded(self.name) in map(folded, names)
-
-    def _read_text(self, kind: Kind | None) -> tuple[Any, Kind]:
-        counted = pc.value_counts(self.cells.fill_null("") if self.cells.null_count else self.cells)
-        self._distinct, self._counts = counted.field(0), counted.field(1).to_numpy()
+    def _read_text(self, kind: Kind | None) -> tuple[Values, Kind]:
+        coded = (
+            self.cells.fill_null("") if self.cells.null_count else self.cells
+        ).dictionary_encode()
+        self._distinct = coded.chunks[-1].dictionary if len(coded) else pa.array([], pa.string())
+        self._codes = pa.chunked_array([chunk.indices for chunk in coded.chunks], pa.int32())
         text = _tidied(self._distinct)
         text = pc.if_else(_among(text, ["", *self.options.missing_in(self.name)]), None, text)
-        if self._is_named_in(self.options.text):
+        if (is_blank := _among(text, [UNCALCULATED])).any():
+            row = self._first(is_blank)[0]
+            advice = f"Open the workbook and save it, or {self._skip(row)}."
+            raise self._refuse(row, f"is a formula that was never calculated. {advice}")
+        if folded(self.name) in self.options.text:
             values, kind = text, Kind("label")
         else:
             lower = pc.if_else(_among(text, self.options.keep), None, pc.utf8_lower(text))
@@ -93,40 +98,40 @@ class Column:
             )
         if values.equals(self._distinct):
             return self.cells, kind
-        return values.take(pc.index_in(self.cells, self._distinct)), kind
+        return values.take(self._codes), kind
 
-    def _require_all(self, fits: np.ndarray, text: Any, what: str, expected: bool) -> bool:
+    def _require_all(self, fits: np.ndarray, text: Values, what: str, expected: bool) -> bool:
         """Whether the column is of a kind, given the cells that fit it. Strays are refused."""
         strays = ~fits & text.is_valid().to_numpy(zero_copy_only=False)
         if not strays.any():
             return True
-        mostly = self._counts[fits].sum() > self._counts[strays].sum()
-        if not (expected or mostly or fits.sum() > 2 * strays.sum()):
+        counts = np.bincount(self._codes.to_numpy()) if fits.any() else strays
+        mostly = counts[fits].sum() > counts[strays].sum()
+        if not expected and (self.source.is_typed or not (mostly or fits.sum() > 2 * strays.sum())):
             return False
         row, value = self._first(strays)
-        line = self.where(row).removeprefix("line ")
-        skip = (
-            f", or leave the line out with {option('skip', [int(line)])}" if line.isdigit() else ""
-        )
         raise self._refuse(
             row,
             f"is not {what}. Mark it missing with {option('missing', [value])}, "
-            f"read the column as labels with {option('text', [self.name])}{skip}.",
+            f"read the column as labels with {option('text', [self.name])}, or {self._skip(row)}.",
         )
 
-    def _as_numbers(self, text: Any, kind: Kind | None) -> tuple[Any, Kind] | None:
-        if kind and kind.name not in ("integer", "float"):
+    def _as_numbers(self, text: Values, kind: Kind | None) -> tuple[Values, Kind] | None:
+        is_text = kind.name not in ("integer", "float") if kind else self.source.is_typed
+        if is_text and not self.is_float:
             return None
-        text = numbers.plain_signs(text)
+        # A few doses such as `10 mg` are states, which users name as they are written.
+        text = numbers.plain_signs(
+            text, words=bool(kind) or self.is_float or len(text) > FEW_VALUES
+        )
         decimal = self.options.decimal or (kind and kind.form) or numbers.decimal_evidence(text)
-        doubted = "" if decimal else {"": ",", "?": ".,"}.get(self.decimal, "")
-        decimal = decimal or ("," if self.decimal == "," else ".")
+        doubted = "" if decimal else {"": ",", "?": ".,"}.get(self.source.decimal, "")
+        decimal = decimal or ("," if self.source.decimal == "," else ".")
         fits = matches(text, numbers.number_pattern(decimal))
-        is_float = self._is_named_in(self.options.floats)
         is_code = matches(text, _CODE).any() and not matches(text, r"^-|[.,]").any()
-        if is_code and not (kind or is_float):
+        if is_code and not (kind or self.is_float):
             return None
-        if not self._require_all(fits, text, "a number", expected=bool(kind) or is_float):
+        if not self._require_all(fits, text, "a number", expected=bool(kind) or self.is_float):
             return None
         marked = matches(text, f"[{doubted or '.,'}]")
         if doubted and marked.any():
@@ -138,12 +143,12 @@ class Column:
         form = decimal if marked.any() else ""
         return numbers.parse_numbers(text, decimal), kind or Kind("", form)
 
-    def _read_numbers(self, values: Any, kind: Kind | None) -> tuple[Any, Kind]:
-        if codes := _numbers_in(self.options.missing_in(self.name)):
+    def _read_numbers(self, values: Values, kind: Kind | None) -> tuple[Values, Kind]:
+        if codes := numbers.numbers_in(self.options.missing_in(self.name)):
             coded = pc.is_in(values.cast(pa.float64(), safe=False), pa.array(codes, pa.float64()))
             values = pc.if_else(coded, None, values)
         code = numbers.evident_code(values)
-        if code is not None and code not in _numbers_in(self.options.keep):
+        if code is not None and code not in numbers.numbers_in(self.options.keep):
             code = int(code) if code == int(code) else code
             raise self._refuse(
                 pc.index(values, code).as_py(),
@@ -151,8 +156,10 @@ class Column:
                 f"{option('missing', [code])} if it is, or {option('keep', [code])} if not.",
             )
         name, form = (kind.name, kind.form) if kind else ("", "")
-        if name == "float" or self._is_named_in(self.options.floats):
+        if name == "float" or self.is_float:
             return values.cast(pa.float64(), safe=False), Kind("float", form)
+        if pa.types.is_floating(values.type) and self.source.is_typed:
+            return values, Kind("other")
         if pa.types.is_floating(values.type):
             for part in (values[:1000], values):  # Most float columns show it at once.
                 floats = part.to_numpy(zero_copy_only=False)
@@ -168,12 +175,12 @@ class Column:
             values = pa.array(floats, from_pandas=True).cast(pa.int64())
         return values, Kind("integer", form)
 
-    def _as_dates(self, text: Any, kind: Kind | None) -> tuple[Any, Kind] | None:
+    def _as_dates(self, text: Values, kind: Kind | None) -> tuple[Values, Kind] | None:
         if kind and kind.name != "date":
             return None
         samples = text.drop_null()[:20].to_pylist()
         forms = [kind.form] if kind else date_formats(samples, self.options.dayfirst)
-        if not forms:
+        if not forms or (forms == ["clock"] and not kind and len(text) <= FEW_VALUES):
             return None
         series = text.to_pandas()
         readings = {form: parse_dates(series, form) for form in forms}
@@ -191,14 +198,19 @@ class Column:
                 )
         return pa.array(times), Kind("date", form)
 
-    def _as_truths(self, text: Any, kind: Kind | None) -> tuple[Any, Kind] | None:
+    def _as_truths(self, text: Values, kind: Kind | None) -> tuple[Values, Kind] | None:
         fits = matches(text, "(?i)^(true|false)$")
-        if kind.name != "truth" if kind else fits.sum() < len(text) - text.null_count:
+        is_truth = fits.sum() == len(text) - text.null_count and not self.source.is_typed
+        if not (kind.name == "truth" if kind else is_truth):
             return None
         self._require_all(fits, text, "true or false", expected=True)
         return pc.equal(pc.utf8_lower(text), "true"), Kind("truth")
 
-    def _as_labels(self, text: Any, doubtful: np.ndarray, kind: Kind | None) -> tuple[Any, Kind]:
+    def _as_labels(
+        self, text: Values, doubtful: np.ndarray, kind: Kind | None
+    ) -> tuple[Values, Kind]:
+        if not matches(text, r"^\+").any():  # Beside a plus, a dash is a result.
+            doubtful = doubtful | (matches(text, "^[-–—]+$") & ~_among(text, self.options.keep))
         if doubtful.any():
             row, value = self._first(doubtful)
             raise self._refuse(
@@ -219,26 +231,17 @@ class Column:
                 raise self._refuse(
                     self._first(np.arange(len(text)) == position)[0],
                     f"differs from {shown(merged[-1])} only in letter case, spacing or a dot. "
-                    "Merge them "
-                    f"with {option('ignore_case', True)} or keep them apart with "
+                    f"Merge them with {option('ignore_case', True)} or keep them apart with "
                     f"{option('ignore_case', False)}.",
                 )
         return pa.array(merged, pa.string()), Kind("label", spellings=spellings)
 
 
-def _tidied(text: Any) -> Any:
+def _tidied(text: Values) -> Values:
     if matches(text, r"[^ -~]").any():
         return pa.array(map(tidy, text.to_pylist()), pa.string())
     return pc.ascii_trim_whitespace(text)
 
 
-def _among(text: Any, words: Any) -> np.ndarray:
+def _among(text: Values, words: Iterable[str]) -> np.ndarray:
     return pc.is_in(text, pa.array(list(words), pa.string())).to_numpy(zero_copy_only=False)
-
-
-def _numbers_in(words: list[str]) -> list[float]:
-    found = []
-    for word in words:
-        with suppress(ValueError):
-            found.append(float(word.replace(",", ".")))
-    return found

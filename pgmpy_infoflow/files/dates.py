@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
+import numpy as np
 import pandas as pd
+
+from ..systems.stamps import CLOCK, ZONE, clock_times, numbered_dates
+from .numbers import Values
 
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H.%M.%S")
 _QUARTER = r"^(?:(\d{4})[-: ]?[Qq]([1-4])|[Qq]([1-4])[-/ ]?(\d{4}))$"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*"
+_WEEKDAY = r"(?i)\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b\.?,?"
+_EXCEL_DAYS = (25_569, 65_000)  # 1970 to 2077; smaller numbers may be years or counts
 # The start of a cell, and the formats that it may then have.
 _SPELLINGS = {
     r"\d{4}-\d\d-\d\d": ["ISO8601"],
@@ -21,17 +26,22 @@ _SPELLINGS = {
     r"\d\d?/\d\d?/\d\d": ["%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y"],
     r"\d\d?-\d\d?-\d\d": ["%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y"],
     rf"\d\d?[- ]?{_MONTH}[- ]?\d\d": ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y"],
+    rf"{_MONTH} \d\d? [\d:]+ \d{{4}}$": ["%b %d %H:%M:%S %Y"],
     rf"{_MONTH} \d\d?,? \d{{4}}": ["%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"],
     rf"{_MONTH}[- ]\d{{4}}$": ["%b %Y", "%B %Y", "%b-%Y", "%B-%Y"],
     rf"{_MONTH}-\d\d$": ["%b-%y"],
     rf"\d{{4}}[- ]{_MONTH}$": ["%Y %b", "%Y %B", "%Y-%b"],
     _QUARTER: ["quarter"],
+    r"\d{4}-?W\d\d(-?[1-7])?$": ["week"],
+    CLOCK: ["clock"],
+    r"[012]\d\.[0-5]\d\.00$": ["clock"],
 }
 
 
 def date_formats(samples: list[str], dayfirst: bool | None) -> list[str]:
     """The formats that fit at least one of a few cells."""
     excluded = {True: "%m.%d", False: "%d.%m", None: "^$"}[dayfirst]
+    samples = [re.sub(_WEEKDAY, "", sample).strip(" ,()") for sample in samples]
     has_clock = any(re.search(r"\d \d\d?[:.]\d\d", sample) for sample in samples)
     formats = [
         day + clock
@@ -39,18 +49,29 @@ def date_formats(samples: list[str], dayfirst: bool | None) -> list[str]:
         if any(re.match(start, sample) for sample in samples)
         for day in days
         if not re.match(excluded, day)
-        for clock in (_CLOCKS if has_clock and "%d" in day else [""])
+        for clock in (_CLOCKS if has_clock and "%d" in day and "%H" not in day else [""])
     ]
     return [form for form in formats if parse_dates(pd.Series(samples), form).notna().any()]
 
 
-def parse_dates(text: Any, form: str) -> Any:
-    """A Series of text as times, NaT where it does not fit. Times with a zone become UTC."""
+def parse_dates(text: pd.Series, form: str) -> pd.Series:
+    """Text as times, NaT where it does not fit.
+
+    Times with a zone become UTC, except that local midnights are dates.
+    """
+    if form == "clock":
+        return clock_times(text.str.replace(r"^(\d\d)\.(\d\d)\.00$", r"\1:\2", regex=True))
+    if form == "week":
+        text = text.str.replace(r"^(\d{4})-?W(\d\d)-?(\d?)$", r"\1 \2 \g<3>1", regex=True)
+        text, form = text.str[:9], "%G %V %u"
     if form == "quarter":
-        parts = text.str.extract(_QUARTER)
-        months = parts[1].where(parts[1].notna(), parts[2]).map({"1": 1, "2": 4, "3": 7, "4": 10})
-        years = parts[0].where(parts[0].notna(), parts[3])
-        text, form = years.astype("string") + "-" + months.astype("Int64").astype("string"), "%Y-%m"
+        parts = text.str.extract(_QUARTER).astype("string").fillna("")
+        months = (parts[1] + parts[2]).map({"1": "-1", "2": "-4", "3": "-7", "4": "-10"})
+        text, form = parts[0] + parts[3] + months.astype("string"), "%Y-%m"
+    if any(re.search(_WEEKDAY, cell) for cell in text.dropna()[:20]):
+        text = text.str.replace(_WEEKDAY, "", regex=True).str.strip(" ,()")
+    if form == "ISO8601" and text.dropna().str.match(r".{10}[ T]00:00[:.0]* ?[-+]").all():
+        text = text.str.replace(ZONE, "", regex=True)
     times = pd.to_datetime(text, format=form, errors="coerce", utc=True).dt.tz_localize(None)
     if "%y" in form:
         # Two-digit years are in the past: 59 is 1959, or a series would jump a century in 1969.
@@ -58,13 +79,23 @@ def parse_dates(text: Any, form: str) -> Any:
     return times.where(text.str.contains(r"\d", na=False))
 
 
-def numbered_dates(name: str, numbers: Any) -> Any:
-    """A column called "date" of integers such as 20240131, or Excel's 45322, as times."""
+def dates_in(name: str, numbers: Values, epoch: str) -> pd.Series | None:
+    """A column called "date" of numbers such as 20240131, 2024.01 or Excel's 45322, as times."""
     if not re.search(r"(?i)(?<![a-z])(date|datum|fecha)(?![a-z])", name):
         return None
-    days = pd.Series(numbers.to_pandas(), dtype=float).clip(0, 10**9).astype("Int64")
-    if days.dropna().between(25_569, 65_000).all():
-        times = pd.to_datetime(days.astype(float), unit="D", origin="1899-12-30")
-    else:
-        times = parse_dates(days.where(days > 10**7).astype("string"), "%Y%m%d")
-    return times if times.count() == days.count() > 0 else None
+    known = pd.Series(numbers.to_numpy(zero_copy_only=False), dtype=float).dropna()
+    if len(known) and known.between(*_EXCEL_DAYS).all():
+        times = pd.Timestamp(epoch) + pd.to_timedelta((known * 86_400).round(), unit="s")
+    elif (times := numbered_dates(pd.Index(known))) is None:
+        return None
+    return pd.Series(times, known.index).reindex(range(len(numbers)))
+
+
+def may_be_times(cells: list[str]) -> bool:
+    """Whether the first cells of a column are dates, or numbers that mostly run one way."""
+    cells = list(filter(None, cells))
+    try:
+        steps = np.sign(np.diff([float(cell.replace(",", ".")) for cell in cells]))
+    except ValueError:
+        return bool(date_formats(cells[:3], None))
+    return len(steps) > 1 and min((steps > 0).mean(), (steps < 0).mean()) <= 1 / 3

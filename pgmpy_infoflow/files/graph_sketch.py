@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..errors import InfoFlowError, TooLargeError
@@ -11,6 +12,7 @@ from ..variables import Name
 from .options import shown
 
 MAX_EDGES = 200_000
+HIDDEN = ("latent", "latents", "hidden", "unobserved")
 LAG = r"\[\s*(?:t\s*)?(?:[-+−]?\s*\d{1,6}\s*)?\]|\(\s*t\s*(?:[-+−]\s*\d{1,6}\s*)?\)"
 _LAGGED = re.compile(rf"(.*\S)\s*?({LAG})|(.*\S)_\{{?(t(?:[-+]\d{{1,6}})?)\}}?", re.DOTALL)
 
@@ -24,6 +26,19 @@ class Sketch:
         default_factory=lambda: {"->": [], "<->": [], "--": []}
     )
     latents: list[str] = field(default_factory=list)
+
+    def declare(self, name: str, attributes: dict[str, str]) -> None:
+        self.nodes[name] = None
+        marks = {
+            key.lower(): v.lower() not in ("no", "false", "0") for key, v in attributes.items()
+        }
+        if marks.get("selected"):
+            raise InfoFlowError(
+                f"the graph has the selection node {shown(name)}. Selection changes what is "
+                "identified, and only a DAG or an ADMG without it can be used."
+            )
+        if any(map(marks.get, HIDDEN)) or not marks.get("observed", True):
+            self.latents.append(name)
 
     def link(self, first: str, arrow: str, second: str) -> None:
         if arrow == "<-":
@@ -45,18 +60,12 @@ class Sketch:
         lags = {name: lag for name in self.nodes if (lag := split_lag(name)[1])}
         if any(lag < 0 or re.search(r"t\s*\+", name) for name, lag in lags.items()):
             return self._build_lagged()
-        return CausalGraph(
-            self.links["->"],
-            nodes=self.nodes,
-            bidirected=self.links["<->"],
-            undirected=self.links["--"],
-            latents=self.latents,
-        )
+        return _graph(self.links, self.nodes, self.latents)
 
     def _build_lagged(self) -> CausalGraph:
         timed = {name: split_lag(name) for name in self.nodes}
 
-        def edge(first: str, arrow: str, second: str) -> Edge:
+        def edge(first: str, arrow: str, second: str) -> tuple[tuple[str, int], tuple[str, int]]:
             (one, one_lag), (other, other_lag) = timed[first], timed[second]
             if arrow == "->" and one_lag > other_lag:
                 raise InfoFlowError(
@@ -68,16 +77,18 @@ class Sketch:
 
         links = {a: [edge(x, a, y) for x, y in pairs] for a, pairs in self.links.items()}
         joined = {name for pairs in self.links.values() for pair in pairs for name in pair}
-        nodes: list[Name] = [node for pairs in links.values() for pair in pairs for node in pair]
+        nodes = [node for pairs in links.values() for pair in pairs for node in pair]
         nodes += [(name, min(0, lag)) for key, (name, lag) in timed.items() if key not in joined]
         hidden = {timed[name][0] for name in self.latents}
-        return CausalGraph(
-            links["->"],
-            nodes=nodes,
-            bidirected=links["<->"],
-            undirected=links["--"],
-            latents=[node for node in nodes if isinstance(node, tuple) and node[0] in hidden],
-        )
+        return _graph(links, nodes, [node for node in nodes if node[0] in hidden])
+
+
+def _graph(
+    links: Mapping[str, Sequence[Edge]], nodes: Iterable[Name], hidden: Iterable[Name]
+) -> CausalGraph:
+    return CausalGraph(
+        links["->"], nodes=nodes, bidirected=links["<->"], undirected=links["--"], latents=hidden
+    )
 
 
 def split_lag(name: str) -> tuple[str, int]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import re
 
 from ..errors import InfoFlowError
+from ..graphs.conversion import no_dag
 from .graph_sketch import Sketch
 from .options import folded, shown, tidy
-from .rows import Row, find_separator, is_comment, lines_of, split_rows
+from .rows import Row, find_separator, is_comment, split_rows
 
 _TETRAD_ARROWS = {"-->": "->", "<--": "<-", "<->": "<->", "---": "--"}
 _CAUSES = {"from", "source", "cause", "parent", "tail", "src", "start", "node1", "cause variable"}
@@ -32,10 +34,8 @@ def parse_tetrad(text: str) -> Sketch:
         elif section == "edges":
             edge = re.fullmatch(r"(?:\d+\.\s+)?(\S.*?)\s([-<o]-[->o])\s+(.+)", line[:2000])
             if not edge or edge[2] not in _TETRAD_ARROWS:
-                raise InfoFlowError(
-                    f"line {number} of the graph, {shown(line)}, needs one of the arrows "
-                    "-->, <-> and ---; a circle leaves the causes open"
-                )
+                cause = no_dag("PAG") if edge else "it needs one of the arrows -->, <-> and ---"
+                raise InfoFlowError(f"line {number} of the graph, {shown(line)}: {cause}")
             # Tetrad may follow an edge with marks such as `dd nl`, or with bootstrap shares.
             second = edge[3] if edge[3] in sketch.nodes else edge[3].split()[0]
             for name in (tidy(edge[1]), second):
@@ -57,11 +57,9 @@ def _with_tetrad_lags(sketch: Sketch) -> Sketch:
 
 def parse_table(text: str) -> Sketch:
     """An adjacency matrix whose rows are the causes, or a table with an edge in each row."""
-    rows = [
-        Row(row.line, [tidy(cell) for cell in row.cells])
-        for row in split_rows(lines_of(text), find_separator(text))
-        if row.filled and not is_comment(row, len(row.cells))
-    ]
+    lines = text.splitlines(keepends=True)
+    rows = list(split_rows(lines, find_separator(lines)))
+    rows = [row for row in rows if row.filled and not is_comment(row, len(row.cells))]
     while len(rows) > 1 and len(rows[0].filled) == 1 and len(rows[-1].filled) > 1:
         if len(rows[1].filled) == 1 or rows[1].line == rows[0].line + 1 and not rows[0].cells[0]:
             break
@@ -93,12 +91,11 @@ def parse_table(text: str) -> Sketch:
 
 
 def _number(cell: str) -> float | None:
-    words = {"": "0", "true": "1", "false": "0"}
+    words = {"": "nan", "na": "nan", "true": "1", "false": "0"}
     try:
-        value = float(words.get(cell.lower(), cell.replace(",", ".")))
+        return float(words.get(cell.lower(), cell.replace(",", ".")))
     except ValueError:
         return None
-    return value if value == value else None
 
 
 def _edge_rows(rows: list[Row], cause: int, effect: int, header: list[str]) -> Sketch:
@@ -133,7 +130,7 @@ def _matrix(rows: list[Row]) -> Sketch:
     is_numbered = not rows[0].cells[0] and all(row.cells[0].isdecimal() for row in body)
     start = int(has_row_names or is_numbered)
     causes = [by_fold.get(row.cells[0]) or by_fold.get(folded(row.cells[0])) for row in body]
-    marks = {}
+    marks: dict[tuple[str, str], float] = {}
     for cause, row in zip(causes if has_row_names else names, body, strict=True):
         values = [_number(cell) for cell in row.cells[start : start + len(names)]]
         if None in values or len(values) < len(names) or any(row.cells[start + len(names) :]):
@@ -141,16 +138,43 @@ def _matrix(rows: list[Row]) -> Sketch:
                 f"line {row.line} of the graph needs one of the header's names, or none, and "
                 f"then {len(names)} numbers"
             )
-        marks.update({(str(cause), n): v for n, v in zip(names, values, strict=True) if v})
+        marks.update({(str(cause), n): v or 0 for n, v in zip(names, values, strict=True)})
     if has_row_names and len(set(causes)) < len(names):
         raise InfoFlowError("the graph's matrix has two rows with the same name")
-    sketch = Sketch(dict.fromkeys(names))
-    for (cause, effect), mark in marks.items():
-        if marks.get((effect, cause), mark) != mark:
-            raise InfoFlowError(
-                f"the graph's matrix has different entries for {cause} -> {effect} and its "
-                "reverse. Use 1 where the row causes the column, and 0 elsewhere"
+    corner = re.split(r"\W", folded(rows[0].cells[0]))[0] if start else ""
+    return _from_marks(Sketch(dict.fromkeys(names)), marks, corner)
+
+
+def _from_marks(sketch: Sketch, entries: dict[tuple[str, str], float], corner: str) -> Sketch:
+    """The edges of a matrix, by the convention that its entries or its corner cell show."""
+    # Among zeros, LiNGAM's blank or NaN is a hidden common cause. Without them it is no edge.
+    blanks = {pair for pair, value in entries.items() if math.isnan(value)}
+    hidden = [(a, b) for a, b in entries if a != b and {(a, b), (b, a)} <= blanks]
+    hidden *= any(value == 0 for (a, b), value in entries.items() if a != b)
+    marks = {pair: value for pair, value in entries.items() if value and pair not in blanks}
+    kinds, is_told = set(marks.values()), corner in _CAUSES | _EFFECTS
+    has_both_ends = bool(marks) and all(pair[::-1] in marks for pair in marks) and not is_told
+    if has_both_ends and 2 in kinds <= {-1, 1, 2, 3}:
+        raise no_dag("PAG")
+    # causal-learn marks the end at the row's node: -1 is a tail and 1 is a head.
+    is_ends = has_both_ends and -1 in kinds <= {-1, 1} and not hidden
+    if not (is_told or is_ends) and (has_both_ends or hidden or kinds - {1}):
+        raise InfoFlowError(
+            "the graph's matrix is ambiguous: in LiNGAM's the column causes the row, and in "
+            "causal-learn's a 1 both ways is a hidden cause. Put `from` in its corner cell if the "
+            "rows are the causes, or `to` if they are the effects, or write edges such as A <-> B"
+        )
+    for (row, column), mark in marks.items():
+        other = marks.get((column, row)) if row != column else None
+        if is_ends:
+            arrow = {(-1, 1): "->", (1, -1): "<-", (1, 1): "<->"}.get(
+                (int(mark), int(other or 0)), "--"
             )
-        is_mutual = (effect, cause) in marks and cause != effect
-        sketch.link(cause, "--" if is_mutual else "->", effect)
+        elif other in (None, mark):
+            arrow = "--" if other else "<-" if corner in _EFFECTS else "->"
+        else:
+            raise InfoFlowError(f"the graph's matrix has a cycle: {row} -> {column} -> {row}")
+        sketch.link(row, arrow, column)
+    for row, column in hidden:
+        sketch.link(row, "<->", column)
     return sketch

@@ -1,4 +1,4 @@
-"""Edge lists, dagitty and DOT: one grammar of names, arrows, groups and attributes."""
+"""Edge lists and dagitty: one grammar of names, arrows, groups and attributes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from itertools import product
 
 from ..errors import InfoFlowError
-from .graph_sketch import LAG, Sketch
+from .graph_sketch import HIDDEN, LAG, Sketch
 from .options import shown, tidy
 
 _MAX_DEPTH = 20
@@ -19,14 +19,12 @@ BLOCK = re.compile(
 )
 ARROW = r"<-++>|<=+>|↔|[-–—]++>|=+>|→|⟶|<-++|←|--++|—"
 _QUOTED = r""""(?:[^"\\]|\\.)*"|“[^”\n]*”"""
-_HIDDEN = ("latent", "latents", "hidden", "unobserved")
-
-
+_SHORT_FORMS = {"u": "latent", "l": "latent", "s": "selected"}  # dagitty's
 _TIMED = rf"[ ]?(?:{LAG})|_\{{t[-+\d]*\}}"
-_UNIT = rf"\[(?!\s*(?:{'|'.join(_HIDDEN)})\b)[^\]\[=\n]*\]"
+_UNIT = rf"\[(?!\s*(?:selected|{'|'.join(HIDDEN)})\b)[^\]\[=\n]*\]"
 # What is left in a name of a mistyped arrow, or of one with a circle.
 _ARROW_PIECE = re.compile(r"[<>]|^[-*•] | -( |$)|@-|-@|^[@-]$|\so-|\so$")
-_DECLARATION = re.compile(rf"(?i)({'|'.join(_HIDDEN)})(\s*:| +(?=\w[\w, ]*(?:[;\n]|$)))")
+_DECLARATION = re.compile(rf"(?i)({'|'.join(HIDDEN)})(\s*:| +(?=\w[\w, ]*(?:[;\n]|$)))")
 
 
 def _tokens(name: str) -> re.Pattern[str]:
@@ -44,21 +42,14 @@ _LIST_TOKENS = _tokens(rf"""(?!{ARROW}|\s(?:\#|//))(?:[^;\n{{}},="\[\]]|{_UNIT})
 _BLOCK_TOKENS = _tokens(rf"""(?!{ARROW}|//|/\*)[^\s;{{}},="\[\]]""")
 
 
-def parse_graph(text: str) -> Sketch:
-    """Read an edge list, or the body of a dagitty or DOT graph."""
-    return _Parser(text).parse()
+class GraphText:
+    """A reader of an edge list, or of the body of a dagitty graph."""
 
-
-class _Parser:
     def __init__(self, text: str) -> None:
-        self.text, self.sketch = text, Sketch()
-        self.block = BLOCK.match(text)
-        self.is_dot = self.block is not None and "graph" in self.block[1].lower()
+        self.text, self.sketch, self.block = text, Sketch(), BLOCK.match(text)
         self.pattern = _BLOCK_TOKENS if self.block else _LIST_TOKENS
         self.start = self.end = self.block.end() if self.block else 0
         self.kind = self.value = ""
-        self.node_labels: dict[str, str] = {}
-        self.edge_defaults: dict[str, str] = {}
         self.advance()
 
     def advance(self) -> str:
@@ -86,14 +77,13 @@ class _Parser:
             self.advance()
         if self.kind != "stop":
             raise self.error("comes after the end of the graph")
-        return self.relabelled()
+        return self.sketch
 
     def statements(self, depth: int) -> list[str]:
         """Read up to the closing brace, or the end at depth 0. Returns the nodes met."""
         if depth > _MAX_DEPTH:
             raise self.error("nests its braces too deeply")
         met: list[str] = []
-        defaults = self.edge_defaults
         while self.kind != "stop" and self.value != "}":
             if self.kind == "end" or self.value == ",":
                 self.advance()
@@ -102,61 +92,32 @@ class _Parser:
         if (self.value == "}") != bool(depth):
             raise self.error("lacks a closing brace" if depth else "has an unmatched }")
         self.advance()
-        self.edge_defaults = defaults
         return list(dict.fromkeys(met))
 
     def statement(self, depth: int) -> list[str]:
-        if self.kind == "name":
-            word = self.value.lower()
-            if self.is_dot and word in ("node", "edge", "graph"):
-                self.advance()
-                attributes = self.attributes()
-                self.edge_defaults = self.edge_defaults | (attributes if word == "edge" else {})
-                return []
-            if not self.block and (declared := _DECLARATION.match(self.text, self.start)):
-                self.end = declared.end()
-                self.advance()
-                hidden = self.group(depth)
-                self.sketch.latents += hidden
-                return hidden
+        declared = self.kind == "name" and _DECLARATION.match(self.text, self.start)
+        if declared and not self.block:
+            self.end = declared.end()
+            self.advance()
+            self.sketch.latents += (hidden := self.group(depth))
+            return hidden
         if self.block and re.compile(r"\s*=(?!=*>)").match(self.text, self.end):
             for _ in ("key", "=", "value"):
                 self.advance()
             return []
-        groups, arrows = [self.group(depth)], []
-        if self.kind != "arrow" or not self.is_dot:
-            self.annotate(groups[0], self.attributes())
-        attributes = {}
+        met = causes = self.annotated(self.group(depth))
         while self.kind == "arrow":
-            arrows.append(_plain_arrow(self.advance()))
-            groups.append(self.group(depth, follows_arrow=True))
-            attributes = self.attributes()
-            if "lag" in attributes:
-                raise self.error("gives a lag as an attribute; write it as X[-1] -> Y")
-            self.annotate(groups[-1], {k: v for k, v in attributes.items() if k in _HIDDEN})
+            arrow = _plain_arrow(self.advance())
+            effects = self.annotated(self.group(depth, follows_arrow=True), follows_arrow=True)
+            for cause, effect in product(causes, effects):
+                self.sketch.link(cause, arrow, effect)
+            met, causes = met + effects, effects
         if not (self.block or depth) and self.kind not in ("end", "stop") and self.value != ",":
             raise self.error(f"has {shown(self.value)} where an arrow or a new line should be")
-        for causes, arrow, effects in zip(groups, arrows, groups[1:], strict=False):
-            arrow = self.drawn(arrow, self.edge_defaults | attributes)
-            for first, second in product(causes, effects) if arrow else ():
-                self.sketch.link(first, arrow, second)
-        return [name for group in groups for name in group]
-
-    def drawn(self, arrow: str, attributes: dict[str, str]) -> str:
-        """The arrow that DOT would draw; empty for an edge that only serves the layout."""
-        if attributes.get("style", "").startswith("invis"):
-            return ""
-        if attributes.get("arrowhead") == "none" and "dir" not in attributes:
-            return "--"
-        directions = {"both": "<->", "back": "<-", "none": "--", "forward": "->"}
-        return directions.get(attributes.get("dir", ""), arrow)
+        return met
 
     def group(self, depth: int, follows_arrow: bool = False) -> list[str]:
         """Names parted by commas, or the nodes inside braces."""
-        if self.is_dot and self.value == "subgraph":
-            self.advance()
-            if self.value != "{":
-                self.advance()
         if self.value == "{":
             self.advance()
             return self.statements(depth + 1)
@@ -181,8 +142,6 @@ class _Parser:
             "-o ", self.start - 1
         ):
             raise self.error("has an unknown arrow. Use ->, <-, <-> or --, or quote the name")
-        elif self.is_dot:
-            name = name.partition(":")[0]
         elif depth and not self.block and len(name.split()) > 1:
             raise self.error("has a blank inside braces. Part names with commas, or quote the name")
         if not (name := tidy(name)):
@@ -191,30 +150,18 @@ class _Parser:
         self.advance()
         return name
 
-    def attributes(self) -> dict[str, str]:
-        found = {}
+    def annotated(self, names: list[str], follows_arrow: bool = False) -> list[str]:
+        """The names, once any attributes that follow them are read."""
         while self.kind == "attributes":
-            for key, value in re.findall(
-                rf"(\w+)(?:\s*=\s*({_QUOTED}|[^\s,;\]]*))?", self.advance()
-            ):
-                found[key.lower()] = value.strip('"')
-        return found
-
-    def annotate(self, names: list[str], attributes: dict[str, str]) -> None:
-        marks = [attributes[key].lower() for key in _HIDDEN if key in attributes]
-        unobserved = attributes.get("observed", "").lower() in ("no", "false")
-        if unobserved or any(mark not in ("no", "false", "0") for mark in marks):
-            self.sketch.latents += names
-        if self.is_dot and attributes.get("label", "\\N") not in ("\\N", ""):
-            self.node_labels.update(dict.fromkeys(names, attributes["label"]))
-
-    def relabelled(self) -> Sketch:
-        """The sketch under its labels, when a program has only numbered its nodes."""
-        old, names = self.sketch, self.node_labels
-        numbered = all(re.fullmatch(r"(n|node)?\d+", node) for node in old.nodes)
-        if not numbered or len(set(names.values())) != len(old.nodes):
-            return old
-        return old.renamed(names)
+            pairs = re.findall(rf"(\w+)(?:\s*=\s*({_QUOTED}|[^\s,;\]]*))?", self.value)
+            short = _SHORT_FORMS if self.block and not follows_arrow else {}
+            attributes = {short.get(key, key): value.strip('"') for key, value in pairs}
+            if "lag" in attributes or "dir" in attributes:
+                raise self.error("gives a direction or a lag as an attribute; write X[-1] -> Y")
+            for name in names:
+                self.sketch.declare(name, attributes)
+            self.advance()
+        return names
 
 
 def _plain_arrow(arrow: str) -> str:

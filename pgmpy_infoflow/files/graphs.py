@@ -4,22 +4,34 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..graphs.causal_graph import CausalGraph
+from ..graphs.conversion import no_dag
 from ..limits import memory_limit
+from .graph_dot import parse_dot
 from .graph_sketch import Sketch
 from .graph_tables import parse_table, parse_tetrad
-from .graph_text import ARROW, BLOCK, parse_graph
+from .graph_text import ARROW, BLOCK, GraphText
 from .source import Path, decode, file_name, read_bytes, require_size
 
+if TYPE_CHECKING:
+    from pgmpy.base import ADMG, DAG, PDAG
 
-def read_graph(path_or_text: Path) -> Any:
+
+def read_graph(path_or_text: Path) -> DAG | ADMG | PDAG:
     """Read a graph as a pgmpy `DAG`, `ADMG` (with `<->`) or `PDAG` (with `--`).
 
-    The argument is a local file, or the graph itself, such as `"Z -> X -> Y; Z -> Y"`. The formats
-    are edge lists, dagitty, DOT, Tetrad text, adjacency or edge CSV, and BIF. In a graph with lags,
-    such as `X[-1] -> Y`, every node is a tuple: `("X", -1)`, `("Y", 0)`.
+    Parameters
+    ----------
+    path_or_text
+        A local file or the graph itself: an edge list, dagitty, DOT, Tetrad text, an adjacency
+        matrix, an edge table or BIF. If any node has a lag, every node is a tuple.
+
+    Examples
+    --------
+    >>> list(read_graph("X[-1] -> Y").edges())
+    [(('X', -1), ('Y', 0))]
     """
     return load_graph(path_or_text).to_pgmpy()
 
@@ -62,9 +74,13 @@ def _parse(text: str) -> Sketch:
             for parent in table.variables[1:]:
                 sketch.link(str(parent), "->", str(node))
         return sketch
+    if block := BLOCK.match(text):
+        if (kind := block[1].upper()) in ("MAG", "PAG"):
+            raise no_dag(kind)
+        return parse_dot(text) if "GRAPH" in kind else GraphText(text).parse()
     uncommented = re.sub(r"(?m)^[ \t]*(#|//|% ).*$", "", text)
-    if BLOCK.match(text) or re.search(ARROW, uncommented):
-        return parse_graph(re.sub(r"(?m)^ *(\d+[.)]|[-*•]) +(?=[\w\"])", "", text))  # List marks.
-    if not re.search(r"[,;\t|]|\S +\S", uncommented):
-        return parse_graph(text)
+    if re.search(ARROW, uncommented) or not re.search(r"[,;\t|]|\S +\S", uncommented):
+        return GraphText(
+            re.sub(r"(?m)^ *(\d+[.)]|[-*•]) +(?=[\w\"])", "", text)
+        ).parse()  # no bullets
     return parse_table(text)

@@ -7,14 +7,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..errors import InfoFlowError, TooLargeError
-from ..variables import labels, require_known
+from ..errors import InfoFlowError
+from ..variables import labels
+from .cells import require_cells
 from .numbers import MISSING_WORDS
-from .options import ReadOptions, counted, folded, option, shown, tidy
+from .options import ReadOptions, counted, folded, option, shown
 from .rows import Row, is_comment
 
-MAX_COLUMNS = 20_000
-_FIGURES = re.compile(r"[-+−(]?[$€£]?[.,]?\d[-+\d.,:/ 'eETZQ%)€]*")
+_FIGURES = re.compile(r"[-+−(]?([A-Z]*[$€£¥₹] ?)?[-(]?[.,]?\d[-+\d.,:/ 'eETZQW%)€]*")
+_FEWEST_ANSWERS = 10  # in fewer rows, any row may have labels of its own
 
 
 @dataclass(frozen=True)
@@ -26,24 +27,16 @@ class Layout:
     first_line: int
     notes: list[str]
 
-
-def require_width(width: int) -> None:
-    if width > MAX_COLUMNS:
-        raise TooLargeError(
-            f"the table has {width:,} columns and the limit is {MAX_COLUMNS:,}. "
-            "It needs a row per observation and a column per variable."
-        )
+    @property
+    def width(self) -> int:
+        return len(self.names)
 
 
 def find_layout(sample: Sequence[Row], options: ReadOptions) -> Layout:
-    sample = [
-        Row(row.line, [tidy(cell) for cell in row.cells])
-        for row in sample
-        if row.line not in options.skip and row.filled
-    ]
+    sample = [row for row in sample if row.line not in options.skip and row.filled]
     if not sample:
         raise InfoFlowError("the file is empty")
-    require_width(max(len(row.cells) for row in sample))
+    require_cells(1, max(len(row.cells) for row in sample))
     uncommented = [row for row in sample if not is_comment(row, len(row.cells))] or sample
     widths = Counter(len(row.cells) for row in uncommented)
     width = max(widths, key=lambda n: (widths[n], n))
@@ -66,6 +59,8 @@ def find_layout(sample: Sequence[Row], options: ReadOptions) -> Layout:
         if not below:
             raise InfoFlowError("the file has a header but no rows of data")
         header, names, first_line = first.cells, cells, below[0].line
+        if not numeric:
+            _require_one_header(below, options)
         if len(header) < width and not names[0] and len({row[0] for row in full}) < len(full):
             raise InfoFlowError(
                 f"the header on line {first.line} has {len(header)} names, but the rows have "
@@ -191,42 +186,32 @@ def _is_header(first: Row, below: list[Row], numeric: list[int], options: ReadOp
     return False
 
 
+def _require_one_header(rows: list[Row], options: ReadOptions) -> None:
+    """Refuse a first row of words that no column of repeated labels shows again."""
+    (first, *rest), pairs = rows, list(enumerate(rows[0].cells))
+    if len(rest) < _FEWEST_ANSWERS or any(map(is_figure, first.filled)) or len(first.filled) < 2:
+        return
+    columns = [({row.cells[i] for row in rest if i < len(row.cells)}, cell) for i, cell in pairs]
+    is_new = all(cell not in seen for seen, cell in columns if cell)
+    is_settled = set(first.filled) & {*options.keep, *options.missing}
+    if (
+        is_new
+        and not is_settled
+        and any(3 * len(seen) < len(rest) for seen, cell in columns if cell)
+    ):
+        raise InfoFlowError(
+            f"line {first.line}, {shown(', '.join(first.cells))}, looks like a second header. "
+            f"Leave it out with {option('skip', [first.line])}, or keep it with "
+            f"{option('keep', first.filled[:1])}."
+        )
+
+
 def _commented_names(row: Row, width: int, options: ReadOptions) -> list[str]:
     """The names in a comment just above the data, where `numpy.savetxt` puts them."""
     if not is_comment(row, width):
         return []
-    is_name = folded(row.cells[0]) in map(folded, options.spelling)  # Such as `% fat`.
+    is_name = folded(row.cells[0]) in map(folded, options.spelling)
+    is_name |= bool(re.match(r"% \w|# of ", row.cells[0]))  # `% fat`, `# of visits`
     cells = row.cells if is_name else [row.cells[0].lstrip("#%/ "), *row.cells[1:]]
     cells = cells[1:] if len(cells) == width + 1 and not cells[0] else cells
     return cells if len(cells) == width > 1 and not any(map(is_figure, cells)) else []
-
-
-def choose_columns(names: list[str], options: ReadOptions) -> dict[int, str]:
-    """The columns to read, by position, under the names that the caller uses."""
-    spellings: dict[str, set[str]] = {}
-    for name in options.spelling:
-        spellings.setdefault(folded(name), set()).add(name)
-    alike = Counter(map(folded, names))
-    chosen = {}
-    for position, name in enumerate(names):
-        wanted = spellings.get(folded(name), ())
-        if name and len(wanted) == 1 and alike[folded(name)] == 1:
-            (name,) = wanted
-        chosen[position] = name if name and not is_unnamed(name) else f"column{position + 1}"
-    known = {folded(name) for name in chosen.values()}
-    mentioned = [*options.text, *options.floats, *options.missing_by_column]
-    unknown = [name for name in mentioned if folded(name) not in known]
-    require_known(unknown + (options.needed or []), list(chosen.values()), "a column of the file")
-    if options.needed is not None:
-        chosen = {i: name for i, name in chosen.items() if name in options.needed}
-    for name, count in Counter(chosen.values()).items():
-        if count > 1:
-            raise InfoFlowError(
-                f"{count} columns are called {shown(name)}. "
-                f"Name them all with {option('columns', ['A', 'B'])}."
-            )
-    return chosen
-
-
-def is_unnamed(name: str) -> bool:
-    return bool(re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__|__null_dask_index__|#", name))

@@ -2,43 +2,39 @@
 
 from __future__ import annotations
 
-import gzip
 import json
 import math
-import os
-import zlib
-from pathlib import Path
 
-from ..errors import InfoFlowError, TooLargeError
+from ..errors import InfoFlowError
+from ..limits import memory_limit
 from ..systems.discrete_network import DiscreteNetwork
 from ..systems.gaussian_network import Equation, GaussianNetwork
 from ..systems.network import Network
 from ..variables import Name, require_known
 from .bif import parse_bif
+from .source import Path, decode, file_name, read_bytes
 
 MODEL_SUFFIXES = (".bif", ".bif.gz", ".json")
-MAX_MODEL_CHARACTERS = 200_000_000
 
 
-def read_model(path: str | os.PathLike[str]) -> Network:
-    """Read a discrete network in BIF (`.bif`, `.bif.gz`) or a linear Gaussian one in pgmpy's JSON.
+def read_model(path: Path) -> Network:
+    """Read a network as a system for any measure. Its `graph` is a graph for `Observations`.
 
-    The result is a system for any measure, and its `graph` is a graph for `Observations`.
+    Parameters
+    ----------
+    path
+        A discrete network in BIF (`.bif`, `.bif.gz`), or a linear Gaussian one in pgmpy's JSON.
+
+    Examples
+    --------
+    >>> from importlib.resources import files
+    >>> read_model(files("pgmpy") / "utils/example_models/asia.bif.gz").graph.parents["either"]
+    ['lung', 'tub']
     """
-    path = Path(path)
-    name = path.name.lower()
+    name = file_name(path).lower()
     if not name.endswith(MODEL_SUFFIXES):
         raise InfoFlowError(f"{path} is not a model file: {', '.join(MODEL_SUFFIXES)}")
-    try:
-        with (gzip.open if name.endswith(".gz") else open)(
-            path, "rt", encoding="utf-8-sig"
-        ) as file:
-            text = file.read(MAX_MODEL_CHARACTERS + 1)
-    except (OSError, EOFError, UnicodeError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InfoFlowError(f"cannot read {path}: {reason}") from None
-    if len(text) > MAX_MODEL_CHARACTERS:
-        raise TooLargeError(f"{path} is past the limit of {MAX_MODEL_CHARACTERS:,} characters")
+    text = decode(read_bytes(path, memory_limit() / 10, "Check that it is a model"))[0]
     try:
         network = _from_json(text) if name.endswith(".json") else _from_bif(text)
         if not network.variables:
@@ -67,7 +63,7 @@ def _from_json(text: str) -> Network:
         ArithmeticError,
         AttributeError,
         LookupError,
-        RecursionError,
+        RuntimeError,
         TypeError,
         ValueError,
     ) as error:

@@ -4,77 +4,94 @@ from __future__ import annotations
 
 import copy
 import os
-import re
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ..errors import InfoFlowError, TooLargeError
 from .cells import Cells
 from .columns import Kind
 from .delimited import HEAD_BYTES, TextTable
-from .options import ReadOptions, option, shown
-from .parquet import ParquetTable
-from .source import Path, file_name, is_plain_file, opened
-from .tables import PARQUET, ZIP, as_frame, read_columns, without_filler
+from .numbers import Values
+from .options import ReadOptions, Words, option, shown
+from .packages import package_of
+from .source import PACKED, Path, file_name, opened
+from .summaries import without_summaries
+from .tables import ZIP, as_frame, is_parquet, read_columns
+from .typed import TypedTable
 
-PARTITION_CELLS = 2**21
+if TYPE_CHECKING:
+    from dask.dataframe import DataFrame
+
+PARTITION_CELLS = 2**21  # 16 MB of floats, so that every core can hold a few
 _PARTITION_BYTES = 2**25
-_N_SAMPLES, _SAMPLE_BYTES, _SAMPLE_ROWS = 16, 2**16, 2**14
+_N_SAMPLES, _SAMPLE_BYTES, _SAMPLE_ROWS = 16, 2**16, 2**10  # read in a fraction of a second
 
+# Rows of Parquet, or bytes of text. A line belongs to the span in which it starts.
 Span: TypeAlias = tuple[int, int]
 
 
-def scan(path: Path, options: ReadOptions) -> Any:
+def scan_table(
+    path: Path, *, columns: Words = None, missing: Words = (), **options: Any
+) -> DataFrame:
+    """Open large text or Parquet as a Dask DataFrame.
+
+    Each column's type comes from samples across the file. A later cell of another type raises
+    InfoFlowError when its partition is read.
+
+    Parameters
+    ----------
+    path
+        An uncompressed text file, a Parquet file, or a folder of Parquet files.
+    columns, missing, options
+        Those of `read_table`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "air.csv")
+    ...     _ = path.write_text("site,CO\\nA,2.5\\nB,1.5\\n")
+    ...     print(scan_table(path)["CO"].sum().compute())
+    4.0
+    """
     try:
         import dask.dataframe as dd
     except ImportError:
         raise InfoFlowError("streaming needs Dask: install this package's [dask] extra") from None
-    with opened(path) as stream:
-        head = stream.read(HEAD_BYTES)
-    if not is_plain_file(path) or head.startswith((ZIP, b"\xff\xfe", b"\xfe\xff")):
-        raise InfoFlowError(
-            f"{file_name(path)} cannot be read in parts; that needs an uncompressed UTF-8 text "
-            "file or a Parquet file"
+    parts = _Parts(path, ReadOptions(columns=columns, missing=missing, **options))
+    return dd.from_map(
+        parts, parts.spans, meta=parts.meta, label="scan-table", enforce_metadata=False
+    )
+
+
+class _Parts:
+    """Reads any partition, and holds its columns to the kinds and types of the samples."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.options, self._token = options, uuid.uuid4().hex
+        self.table: TypedTable | TextTable
+        self.spans, samples = (
+            self._plan_parquet(path) if is_parquet(path) else self._plan_text(path)
         )
-    path = os.path.abspath(path)
-    parts = _ParquetParts(path, options) if head[:4] == PARQUET else _TextParts(path, head, options)
-    with parts.cells(parts.sample, None) as cells:
-        if not cells.table.num_rows:
-            raise InfoFlowError("the file has no rows of data")
-        values, kinds = read_columns(cells, options)
-    values = without_filler(values, cells, options)
-    types = {name: column.type for name, column in values.items()}
-    reader = _Reader(parts, options, {name: kinds[name] for name in values}, types)
-    meta = as_frame(values, nullable=True).iloc[:0]
-    return dd.from_map(reader, parts.spans, meta=meta, label="scan-table", enforce_metadata=False)
-
-
-@dataclass
-class _Reader:
-    """Reads one partition, and holds its columns to the kinds and types of the sample."""
-
-    parts: _TextParts | _ParquetParts
-    options: ReadOptions
-    kinds: dict[str, Kind]
-    types: dict[str, Any]
-
-    def __post_init__(self) -> None:
-        self._token = uuid.uuid4().hex
+        values, self.kinds = self._read(self.table, samples, None)
+        self.types = {name: column.type for name, column in values.items()}
+        self.meta = as_frame(values, nullable=True).iloc[:0]
 
     def __dask_tokenize__(self) -> str:
         return self._token
 
-    def __call__(self, span: Span, columns: list[str] | None = None) -> Any:
-        names = list(self.kinds) if columns is None else list(columns)
-        kinds = {name: self.kinds[name] for name in names or list(self.kinds)[:1]}
-        with self.parts.cells([span], list(kinds)) as cells:
-            values, _ = read_columns(cells, self.options, kinds)
+    def __call__(self, span: Span, columns: list[str] | None = None) -> pd.DataFrame:
+        names, table = list(self.types if columns is None else columns), copy.copy(self.table)
+        wanted = names or list(self.types)[:1]
+        table.chosen = {i: name for i, name in table.chosen.items() if name in wanted}
+        values = self._read(table, [span], self.kinds)[0]
         for name, column in values.items():
             if column.type != self.types[name] and column.null_count < len(column):
                 raise InfoFlowError(
@@ -84,104 +101,71 @@ class _Reader:
         values = {name: column.cast(self.types[name]) for name, column in values.items()}
         return as_frame(values, nullable=True)[names]
 
-
-def _narrowed(table: Any, names: list[str] | None) -> Any:
-    table = copy.copy(table)
-    table.chosen = {i: name for i, name in table.chosen.items() if names is None or name in names}
-    return table
-
-
-class _ParquetParts:
-    """Spans of rows that follow the file's row groups."""
-
-    def __init__(self, path: str, options: ReadOptions) -> None:
-        self.table = ParquetTable(path, options)
-        target = max(1, PARTITION_CELLS // max(1, len(self.table.chosen)))
-        cuts = [0]
-        ends = list(accumulate(self.table.group_rows))
-        for end in ends:
+    def _plan_parquet(self, path: Path) -> tuple[list[Span], list[Span]]:
+        self.table = table = TypedTable(os.path.abspath(path), self.options)
+        target, cuts = max(1, PARTITION_CELLS // max(1, len(table.chosen))), [0]
+        for end in table.ends:
             # Reaching the middle of a group means decoding its start, so cut only huge groups.
             cuts += range(cuts[-1] + 4 * target, end, 4 * target)
-            if end - cuts[-1] >= target or end == ends[-1]:
+            if end - cuts[-1] >= target or cuts[-1] < end == table.ends[-1]:
                 cuts.append(end)
-        self.spans = [span for span in pairwise(cuts) if span[0] < span[1]]
-        starts = [0, *ends[:-1]]
-        starts = starts[:: max(1, len(starts) // _N_SAMPLES)]
-        size = min(_SAMPLE_ROWS, max(100, target // _N_SAMPLES))
-        self.sample = [(start, start + size) for start in starts]
+        starts = cuts[: -1 : max(1, len(cuts) // _N_SAMPLES)]
+        return list(pairwise(cuts)), [(start, start + _SAMPLE_ROWS) for start in starts]
 
-    @contextmanager
-    def cells(self, spans: list[Span], names: list[str] | None) -> Iterator[Cells]:
-        pieces = [_narrowed(self.table, names).read(*span) for span in spans]
-        cells = copy.copy(pieces[0])
-        cells.table = pa.concat_tables(piece.table for piece in pieces)
-
-        def where(row: int) -> str:
-            for piece in pieces:
-                if row < len(piece.table):
-                    break
-                row -= len(piece.table)
-            return piece.where(row)
-
-        cells.where = where
-        yield cells
-
-
-class _TextParts:
-    """Spans of bytes. A line belongs to the span in which it starts."""
-
-    def __init__(self, path: str, head: bytes, options: ReadOptions) -> None:
-        self.path, self.size = path, os.path.getsize(path)
-        self.table = TextTable(head, options)
-        first_line = self.table.layout.first_line
-        if max(options.skip, default=0) >= first_line:
+    def _plan_text(self, path: Path) -> tuple[list[Span], list[Span]]:
+        with opened(path) as stream:
+            head = stream.read(HEAD_BYTES)
+        is_plain = os.path.isfile(path) and b"\n" in head and not package_of(head)
+        if not is_plain or head.startswith((*PACKED, ZIP, b"\xff\xfe", b"\xfe\xff")):
+            raise InfoFlowError(
+                f"{file_name(path)} cannot be read in parts; that needs Parquet, or uncompressed "
+                "UTF-8 text with Unix or Windows line ends"
+            )
+        self.path, size = os.path.abspath(path), os.path.getsize(path)
+        self.table = table = TextTable(head, self.options)
+        if max(self.options.skip, default=0) >= table.layout.first_line:
             raise InfoFlowError("a file that is read in parts can skip only lines above its data")
-        if b"\n" not in head and len(head) < self.size:
-            raise InfoFlowError("a file that is read in parts needs Unix or Windows line ends")
-        top = sum(map(len, head.splitlines(keepends=True)[:first_line]))
-        rows = PARTITION_CELLS / len(self.table.chosen)
-        step = int(min(_PARTITION_BYTES, rows * self.table.row_bytes)) + 1
-        self.spans = list(pairwise([0, *range(top + step, self.size, step), self.size]))
-        stride = max(_SAMPLE_BYTES, self.size // _N_SAMPLES)
-        later = range(top + stride, self.size, stride)
-        self.sample = [(0, top + _SAMPLE_BYTES), *((at, at + _SAMPLE_BYTES) for at in later)]
+        top = sum(map(len, head.splitlines(keepends=True)[: table.layout.first_line]))
+        step = int(min(_PARTITION_BYTES, PARTITION_CELLS / len(table.chosen) * table.row_bytes)) + 1
+        starts = range(top, size, max(_SAMPLE_BYTES, size // _N_SAMPLES))[1:]
+        samples = [(0, top + _SAMPLE_BYTES), *((at, at + _SAMPLE_BYTES) for at in starts)]
+        return list(pairwise([0, *range(top + step, size - step // 2, step), size])), samples
 
-    def _lines(self, span: Span) -> tuple[int, bytes]:
-        """The lines that start in a span, and the position of the first."""
-        with opened(self.path) as stream:
-            start, stop = (self._line_start(stream, position) for position in span)
-            stream.seek(start)
-            return start, stream.read(stop - start)
+    def _read(
+        self, table: TypedTable | TextTable, spans: list[Span], kinds: dict[str, Kind] | None
+    ) -> tuple[dict[str, Values], dict[str, Kind]]:
+        def read(cells_in: Callable[[Span], Cells]) -> tuple[dict[str, Values], dict[str, Kind]]:
+            pieces = list(map(cells_in, spans))
+            tables = [piece.table.select(list(piece.chosen)) for piece in pieces]
+            lines = np.concatenate([piece.lines for piece in pieces])
+            cells = replace(pieces[0], table=pa.concat_tables(tables), lines=lines)
+            return read_columns(cells, self.options, kinds)
 
-    def _line_start(self, stream: Any, position: int) -> int:
-        if not 0 < position < self.size:
-            return min(position, self.size)
-        stream.seek(position - 1)
-        if len(stream.readline(HEAD_BYTES)) == HEAD_BYTES:
-            raise TooLargeError(f"a line of the file passes the limit of {HEAD_BYTES:,} bytes")
-        return stream.tell()
-
-    @contextmanager
-    def cells(self, spans: list[Span], names: list[str] | None) -> Iterator[Cells]:
-        pieces = [self._lines(span) for span in spans]
-        data = b"".join(lines for _, lines in pieces)
-        is_end = pieces[-1][0] + len(pieces[-1][1]) >= self.size
+        if isinstance(table, TypedTable):
+            return read(lambda span: table.read(*span))
+        text = copy.copy(table)
+        text.plain = (
+            table.plain if kinds else set()
+        )  # Samples stay text, so that they can be joined.
         try:
-            yield _narrowed(self.table, names).read(data, is_start=not spans[0][0], is_end=is_end)
-        except InfoFlowError as error:
-            raise _renumbered(error, lambda line: self._line_in_file(pieces, line)) from None
+            return read(lambda span: self._text(text, span, is_numbered=False))
+        except InfoFlowError:  # Counting the lines above a span is slow, so only a message gets it.
+            return read(lambda span: self._text(text, span, is_numbered=True))
 
-    def _line_in_file(self, pieces: list[tuple[int, bytes]], line: int) -> int:
-        while len(pieces) > 1 and line > pieces[0][1].count(b"\n"):
-            line, pieces = line - pieces[0][1].count(b"\n"), pieces[1:]
-        start = pieces[0][0]
+    def _text(self, table: TextTable, span: Span, is_numbered: bool) -> Cells:
         with opened(self.path) as stream:
+            start, stop = (_line_start(stream, position) for position in span)
+            first_line = table.layout.first_line if start and not is_numbered else 1
+            stream.seek(0 if is_numbered else start)
             while chunk := stream.read(min(HEAD_BYTES, start - stream.tell())):
-                line += chunk.count(b"\n")
-        return line
+                first_line += chunk.count(b"\n")
+            data, is_end = stream.read(stop - start), not stream.read(1)
+        cells = table.read(data, first_line, is_end=is_end)
+        return without_summaries(cells, self.options, is_whole=not start) if is_end else cells
 
 
-def _renumbered(error: InfoFlowError, in_file: Callable[[int], int]) -> InfoFlowError:
-    """An error with its line counted from the top of the file, which is too slow to do before."""
-    message = re.sub(r"^line (\d+)", lambda match: f"line {in_file(int(match[1]))}", str(error))
-    return type(error)(re.sub(r",( or)? leave [\w ]+ skip=\S+ \(--skip \d+\)", "", message))
+def _line_start(stream: IO[bytes], position: int) -> int:
+    stream.seek(max(position - 1, 0))
+    if position and len(stream.readline(HEAD_BYTES)) == HEAD_BYTES:
+        raise TooLargeError(f"a line of the file passes the limit of {HEAD_BYTES:,} bytes")
+    return stream.tell()

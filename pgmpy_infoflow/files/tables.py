@@ -16,28 +16,32 @@ from ..limits import memory_limit
 from ..variables import labels
 from .cells import TOO_LARGE, Cells
 from .columns import Column, Kind
+from .dates import date_formats
 from .delimited import HEAD_BYTES, TextTable
-from .numbers import matches
-from .options import ReadOptions, counted, option, shown
-from .parquet import ParquetTable
-from .rows import TOTAL
-from .source import Path, file_name, is_plain_file, opened, read_bytes
+from .numbers import Values
+from .options import ReadOptions, Words, counted
+from .packages import package_of, read_package
+from .source import Path, file_name, opened, read_bytes
+from .summaries import without_summaries
+from .typed import TypedTable
 
 PARQUET, ZIP = b"PAR1", b"PK\x03\x04"
-_MAX_MARGIN_ROWS = 100_000
 
 
-def read_table(path: Path, *, columns: Any = None, missing: Any = (), **options: Any) -> Any:
-    """Read CSV, TSV, blank-separated text, Parquet or Excel into a DataFrame.
+def read_table(
+    path: Path, *, columns: Words = None, missing: Words = (), **options: Any
+) -> pd.DataFrame:
+    """Read separated text, Excel, Parquet, Stata, SPSS, SAS or R data into a DataFrame.
 
-    Titles, comments, empty rows and columns, repeated headers, padding and row numbers are left
-    out, and `frame.attrs["read"]` says so. Where the file is ambiguous, the error names the option
-    that settles it.
+    Titles, comments, empty rows and columns, repeated headers, padding, row numbers and summary
+    rows are left out, and `frame.attrs["read"]` says so. Where the file is ambiguous, the error
+    names the option that settles it.
 
     Parameters
     ----------
     path
-        A local file, which may be compressed (.gz, .bz2, .xz), or "-" for standard input.
+        A local file, which may be compressed (.gz, .bz2, .xz); a folder of Parquet files; or "-"
+        for standard input.
     columns
         The names of the columns of a file without a header.
     missing, keep
@@ -57,116 +61,103 @@ def read_table(path: Path, *, columns: Any = None, missing: Any = (), **options:
         The decimal mark, the character between cells, and the text encoding.
     sheet
         The name of an Excel sheet, or its number from 1. The default is the first with a table.
+        In an R workspace, the name of a data frame.
     spelling
         Names that replace headers which differ from them only in letter case or padding.
     needed
         The only columns to read. They are respelled too.
+    times
+        With `needed`, whether to read also the columns that may date or count the rows.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "air.csv")
+    ...     _ = path.write_text("Station 4\\n\\nsite;CO\\nA;2,6\\nB;-200\\n")
+    ...     read_table(path, missing=[-200])
+      site   CO
+    0    A  2.6
+    1    B  NaN
     """
     settings = ReadOptions(columns=columns, missing=missing, **options)
     try:
-        return _read(path, settings)
+        cells, description = _read_cells(path, settings)
+        cells = without_summaries(cells, settings)
+        values = read_columns(cells, settings)[0]
+        frame = as_frame(values)
     except MemoryError:
         raise TooLargeError(f"{file_name(path)} does not fit in memory. {TOO_LARGE}.") from None
-
-
-def _read(path: Path, options: ReadOptions) -> pd.DataFrame:
-    cells, description = _read_cells(path, options)
-    if not cells.table.num_rows:
-        raise InfoFlowError("the file has no rows of data")
-    values = without_filler(read_columns(cells, options)[0], cells, options)
-    _require_no_margins(values, cells, options)
-    frame = as_frame(values)
-    size = f"{counted(len(frame), 'row')} and {counted(len(values), 'column')}"
+    size = f"{counted(len(frame), 'row')} and {counted(frame.shape[1], 'column')}"
     notes = [f"Read {size} of {description} from {file_name(path)}.", *cells.notes]
-    gaps = [(name, int(frame[name].isna().sum())) for name in values if values[name].null_count]
-    if gaps:
-        notes.append(f"Missing values: {labels((f'{n:,} in {name}' for name, n in gaps), 6)}.")
+    n_gaps = {name: column.null_count for name, column in values.items()}
+    if gaps := [f"{n:,} in {name}" for name, n in n_gaps.items() if n]:
+        notes.append(f"Missing values: {labels(gaps, 6)}.")
     frame.attrs["read"] = notes
     return frame
 
 
-def scan_table(path: Path, *, columns: Any = None, missing: Any = (), **options: Any) -> Any:
-    """Open a large text or Parquet file as a Dask DataFrame. The options are `read_table`'s.
-
-    Each column's type comes from samples across the file. A later cell of another type raises
-    InfoFlowError when its partition is read.
-    """
-    from .scan import scan
-
-    return scan(path, ReadOptions(columns=columns, missing=missing, **options))
+def is_parquet(path: Path) -> bool:
+    """Whether a path is a folder or a file of Parquet, any part of which can be read directly."""
+    if path == "-" or not os.path.isfile(file_name(path)):
+        return path != "-" and os.path.isdir(path)
+    with opened(path) as stream:
+        return stream.read(4) == PARQUET
 
 
 def _read_cells(path: Path, options: ReadOptions) -> tuple[Cells, str]:
-    file_name(path)
-    if is_plain_file(path):
-        with opened(path) as stream:
-            if stream.read(4) == PARQUET:
-                return ParquetTable(os.fspath(path), options).read(), "Parquet"
+    if is_parquet(path):
+        return TypedTable(os.path.abspath(path), options).read(), "Parquet"
     data = read_bytes(path, memory_limit() / 2, TOO_LARGE)
     if data.startswith(PARQUET):
-        return ParquetTable(data, options).read(), "Parquet"
+        return TypedTable(data, options).read(), "Parquet"
     if data.startswith(ZIP):
         from .excel import read_excel
 
         return read_excel(data, options)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InfoFlowError("the file is an old or encrypted workbook; save it as .xlsx or CSV")
+    if package := package_of(data):
+        return read_package(data, package, options), f"{package} data"
     text = TextTable(data[:HEAD_BYTES], options)
     return text.read(data), text.description
 
 
 def read_columns(
     cells: Cells, options: ReadOptions, kinds: Mapping[str, Kind] | None = None
-) -> tuple[dict[str, Any], dict[str, Kind]]:
-    """Each column's values and kind. With `kinds`, only those columns, held to those kinds."""
+) -> tuple[dict[str, Values], dict[str, Kind]]:
+    """Each column's values and kind, held to `kinds` if given.
+
+    Otherwise the columns without a name are left out if they are empty or only number the rows.
+    """
+    if not (len(cells.lines) or kinds):
+        raise InfoFlowError("the file has no rows of data")
     values, found = {}, {}
-    for name in kinds or cells.table.column_names:
-        column = Column(name, cells.table[name], options, cells.where, cells.decimal)
-        values[name], found[name] = column.read(kinds[name] if kinds else None)
+    for key, name in cells.chosen.items():
+        try:
+            column, found[name] = Column(cells, key, options).read(kinds[name] if kinds else None)
+        except InfoFlowError:
+            # Of the columns that nobody named, only dates matter enough to stop the reading.
+            is_named = kinds or name in (options.needed or [name])
+            if is_named or date_formats([str(cells.table[key][0])], None):
+                raise
+            continue
+        if not kinds and cells.is_unnamed(key) and name not in options.spelling:
+            if column.null_count == len(column):
+                continue
+            if pa.types.is_integer(column.type) and len(cells.chosen) > 1 and _numbers_rows(column):
+                cells.notes.append("Left out a column of row numbers.")
+                continue
+        values[name] = column
     return values, found
 
 
-def without_filler(values: dict[str, Any], cells: Cells, options: ReadOptions) -> dict[str, Any]:
-    """The columns, less those without a name that are empty or only number the rows."""
-    kept = dict(values)
-    for name in cells.unnamed if options.needed is None else ():
-        column = values[name]
-        if column.null_count == len(column):
-            del kept[name]
-        elif pa.types.is_integer(column.type) and len(kept) > 1 and _numbers_rows(column):
-            del kept[name]
-            cells.notes.append("Left out a column of row numbers.")
-    return kept
-
-
-def _numbers_rows(column: Any) -> bool:
+def _numbers_rows(column: Values) -> bool:
     # Numbers that start higher may be years. Rows may have been filtered or shuffled.
     return pc.min(column).as_py() < 1000 and pc.count_distinct(column).as_py() == len(column)
 
 
-def _require_no_margins(values: dict[str, Any], cells: Cells, options: ReadOptions) -> None:
-    """Refuse a table of counts that holds its own totals, which would count everything twice."""
-    if cells.table.num_rows > _MAX_MARGIN_ROWS:
-        return
-    counts = [column for column in values.values() if pa.types.is_integer(column.type)]
-    for name, column in values.items():
-        if column.type != pa.string():
-            continue
-        is_total = matches(column, TOTAL) | matches(column, "^All$")
-        if is_total.any() and any(
-            pc.sum(count.filter(is_total)) == pc.sum(count.filter(~is_total)) for count in counts
-        ):
-            row = int(is_total.argmax())
-            word = column[row].as_py()
-            if word not in options.keep:
-                raise InfoFlowError(
-                    f"{cells.where(row)}: the rows with {shown(word)} in column {shown(name)} are "
-                    f"the sums of the others. Leave them out with {option('missing', [word])}, or "
-                    f"keep them with {option('keep', [word])}."
-                )
-
-
-def as_frame(values: dict[str, Any], nullable: bool = False) -> pd.DataFrame:
+def as_frame(values: dict[str, Values], nullable: bool = False) -> pd.DataFrame:
     """A DataFrame whose integers and truth values are nullable if asked, or if some are missing."""
     frame = {}
     for name, column in values.items():
@@ -178,7 +169,7 @@ def as_frame(values: dict[str, Any], nullable: bool = False) -> pd.DataFrame:
             if column.null_count:
                 gaps = column.is_null().to_numpy(zero_copy_only=False)
             frame[name] = masked(np.require(filled, requirements="W"), gaps)
-        elif pa.types.is_primitive(column.type):
+        elif pa.types.is_primitive(column.type) and not getattr(column.type, "tz", None):
             # Arrow lends its memory read-only, and users assign to their frames.
             frame[name] = np.require(column.to_numpy(zero_copy_only=False), requirements="W")
         else:

@@ -24,6 +24,14 @@ def plain_name(node: Any) -> Name:
     return node.to_tuple() if type(node).__name__ == "DynamicNode" else node
 
 
+def no_dag(kind: str) -> InfoFlowError:
+    """The refusal of a MAG or a PAG."""
+    return InfoFlowError(
+        f"the graph is a {kind}, whose edges leave hidden common causes open. Give a DAG or an "
+        "ADMG: settle any circles, and mark each hidden common cause with <->."
+    )
+
+
 def as_causal_graph(graph: Any) -> CausalGraph:
     """Read a pgmpy graph, model or fitted search, a networkx `DiGraph`, or a list of edges."""
     if isinstance(graph, CausalGraph):
@@ -49,6 +57,8 @@ def _as_edge(edge: Any) -> Edge:
 
 
 def _from_networkx(graph: Any) -> CausalGraph:
+    if is_pgmpy(graph, "AncestralBase"):
+        raise no_dag("MAG" if is_pgmpy(graph, "MAG") else "PAG")
     if not graph.is_directed():
         raise InfoFlowError(
             f"a {type(graph).__name__} does not say which way its edges point; use a directed graph"
@@ -56,10 +66,12 @@ def _from_networkx(graph: Any) -> CausalGraph:
     nodes = [plain_name(node) for node in graph.nodes()]
     latents = [plain_name(node) for node in getattr(graph, "latents", ())]
     if is_pgmpy(graph, "PDAG"):
+        # `directed_edges` and `undirected_edges` miss what was added or removed since the start.
+        arrows = sorted(graph.edges(), key=repr)
         return CausalGraph(
-            sorted(graph.directed_edges, key=repr),
+            [edge for edge in arrows if not graph.has_edge(*edge[::-1])],
             nodes=sorted(nodes, key=repr),
-            undirected=sorted(graph.undirected_edges, key=repr),
+            undirected=[edge for edge in arrows if graph.has_edge(*edge[::-1])],
             latents=latents,
         )
     directed: list[Edge] = []

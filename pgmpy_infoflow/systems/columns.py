@@ -34,7 +34,7 @@ def encode(name: Name, values: pd.Series, kind: str | None, n_observations: floa
     # Whole numbers count as states for as long as three such columns would fill their table.
     most = MAX_STATES if kind else max(FEW_VALUES, (n_observations / 5) ** (1 / 3))
     column = _small_integers(values)
-    if column is None and (kind or len(pd.unique(values.array[:_GLANCE])) <= most + 1):
+    if column is None and (kind or values.iloc[:_GLANCE].nunique(dropna=False) <= most + 1):
         column = _discrete(name, values)
     if column is not None and (kind or _are_few(column, most, n_observations)):
         return column

@@ -12,12 +12,14 @@ from ..distributions.ranks import normal_scores
 from ..distributions.sample import Sample
 from ..errors import InfoFlowError, TooLargeError
 from ..graphs.causal_graph import CausalGraph
+from ..variables import labels, without
 from .observations import Observations
 
 MAX_LEARNED_VARIABLES = 100
 MAX_LEARNED_ROWS = 5_000_000
 _LEVEL = 0.01
 _MIXED_BINS = 4
+_MOST_GIVEN = 5  # the tests grow in number and lose power with each variable held fixed
 
 
 def learn_graph(observations: Observations) -> tuple[CausalGraph, str]:
@@ -34,6 +36,11 @@ def learn_graph(observations: Observations) -> tuple[CausalGraph, str]:
             f"a graph is learned from up to {MAX_LEARNED_VARIABLES} columns and "
             f"{MAX_LEARNED_ROWS:,} observations"
         )
+    constant = [name for name in names if np.ptp(sample.columns[name].values) == 0]
+    names = without(names, constant)
+    if len(names) < 2:
+        raise InfoFlowError("learning a graph needs two columns that are not constant")
+    sample = replace(sample, columns={name: sample.columns[name] for name in names})
     kinds = {column.is_discrete for column in sample.columns.values()}
     if len(kinds) > 1:
         typing = replace(observations.typing, estimator="auto", bins=_MIXED_BINS)
@@ -53,7 +60,14 @@ def learn_graph(observations: Observations) -> tuple[CausalGraph, str]:
         warnings.simplefilter("ignore", FutureWarning)
         from pgmpy.causal_discovery import PC
 
-        search = PC("stable", test, significance_level=_LEVEL, n_jobs=1, show_progress=False)
+        search = PC(
+            "stable",
+            test,
+            significance_level=_LEVEL,
+            max_cond_vars=_MOST_GIVEN,
+            n_jobs=1,
+            show_progress=False,
+        )
         learned = search.fit(data).causal_graph_
     graph = CausalGraph(
         [(names[a], names[b]) for a, b in sorted(learned.directed_edges)],
@@ -61,7 +75,9 @@ def learn_graph(observations: Observations) -> tuple[CausalGraph, str]:
         undirected=[(names[a], names[b]) for a, b in sorted(learned.undirected_edges)],
     )
     return graph, (
-        f"The graph comes from the PC algorithm, with {tests} at the {_LEVEL:.0%} level. It "
-        "assumes no hidden common causes, no cycles, and no effects that cancel. The interval "
-        "does not allow for errors in the graph."
+        f"The graph comes from the PC algorithm, with {tests} at the {_LEVEL:.0%} level, given up "
+        f"to {_MOST_GIVEN} other variables: an edge that only more would explain stays. It assumes "
+        "no hidden common causes, no cycles, and no effects that cancel. The interval does not "
+        "allow for errors in the graph."
+        + (f" Constant columns were left out: {labels(constant)}." if constant else "")
     )

@@ -45,14 +45,6 @@ class Typing:
         return self.bins if isinstance(self.bins, Mapping) else {}
 
 
-def require_table(data: Any) -> None:
-    if not isinstance(data, pd.DataFrame) and not (hasattr(data, "dask") and data.ndim == 2):
-        raise InfoFlowError(
-            f"the data must be a pandas or Dask DataFrame, not {type(data).__name__}. "
-            "Use read_table for a file, or TimeSeries.from_arrays for arrays."
-        )
-
-
 def checked_weights(name: Name, values: pd.Series) -> np.ndarray:
     if not is_numeric(name, values):
         raise InfoFlowError(f"the weights in column {label(name)} must be numbers")

@@ -15,8 +15,9 @@ from ..graphs.conversion import as_causal_graph
 from ..variables import Group, Name, label, labels, require_known, suggestion, without
 from .columns import Bins
 from .data import DataSystem, Selection
-from .frame import Typing, require_table
+from .frame import Typing
 from .rows import Rows
+from .tables import as_table
 
 _COUNT_NAME = re.compile(r"(?i)n|freq|frequency|counts?|weights?")
 _LONGEST_COUNT_TABLE = 5_000
@@ -63,7 +64,7 @@ class Observations(DataSystem):
         bins: Bins | Mapping[Name, Bins] | None = None,
         types: Mapping[Name, str] | None = None,
     ) -> None:
-        require_table(data)
+        data = as_table(data)
         self.data, self.graph, self.estimator = data, as_causal_graph(graph), estimator
         self.typing = Typing(estimator, bins, dict(types or {}))
         self.typing.check(data.columns)

@@ -32,8 +32,9 @@ from ..variables import (
 from .base import MAX_LAGS, TimedSystem
 from .columns import Bins
 from .data import DataSystem, Selection
-from .frame import Typing, require_table
+from .frame import Typing
 from .lagged_rows import LaggedRows
+from .tables import as_table
 
 _MAX_UNROLLED_EDGES = 2_000_000
 
@@ -73,7 +74,7 @@ class TimeSeries(DataSystem, TimedSystem):
         bins: Bins | Mapping[Name, Bins] | None = None,
         types: Mapping[Name, str] | None = None,
     ) -> None:
-        require_table(data)
+        data = as_table(data)
         self.data, self.estimator, self.time, self.trial = data, estimator, time, trial
         self.typing = Typing(estimator, bins, dict(types or {}))
         self.typing.check(data.columns)

@@ -12,7 +12,7 @@ import pandas as pd
 from ..errors import InfoFlowError
 
 ZONE = r"(?<=\d)\s*(?:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d:?\d\d)$|(?<=:\d\d)[+-]\d\d$"
-_CLOCK = r"(?i)^(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?\s*(?:([ap])\.?m\.?)?$"
+CLOCK = r"(?i)^(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?\s*(?:([ap])\.?m\.?)?$"
 _NAMES = {
     "month": "january february march april may june july august september october november "
     "december",
@@ -55,7 +55,7 @@ def time_stamps(time: pd.DataFrame, trials: np.ndarray) -> tuple[pd.Index, np.nd
     columns = [_numbers_or_times(values) for _, values in time.items()]
     if len(columns) == 1:
         return _unwrapped(*columns[0], trials), None
-    columns = [(values, named or _unit_of(values.name)) for values, named in columns]
+    columns = [(values, named or unit_of(values.name)) for values, named in columns]
     if any(unit == "month" for _, unit in columns):
         columns = [(values, unit) for values, unit in columns if unit != "quarter"]
     (times, unit), sessions = columns[0], None
@@ -93,7 +93,7 @@ def time_stamps(time: pd.DataFrame, trials: np.ndarray) -> tuple[pd.Index, np.nd
 
 def clock_times(texts: pd.Series) -> pd.Series:
     """The time since midnight of texts such as 8:05, 08:05:30 and 8:05 pm; NaT for others."""
-    parts = texts.str.extract(_CLOCK)
+    parts = texts.str.extract(CLOCK)
     hours, minutes, seconds = (parts[place].astype(float) for place in range(3))
     hours = hours.where(parts[3].isna(), hours % 12 + 12 * parts[3].isin(["p", "P"]))
     return pd.to_timedelta(3600 * hours + 60 * minutes + seconds.fillna(0), unit="s")
@@ -173,7 +173,7 @@ def _parsed(texts: pd.Series) -> tuple[pd.Series | None, str | None]:
             return words.map(places), unit
     if (numbers := pd.to_numeric(texts, errors="coerce")).notna().all():
         return numbers, None
-    if texts.str.match(_CLOCK).all():
+    if texts.str.match(CLOCK).all():
         return clock_times(texts), None
     instants = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
     if instants.isna().any():
@@ -200,7 +200,7 @@ def _unwrapped(times: pd.Index, unit: str | None, trials: np.ndarray) -> pd.Inde
     return (times + pd.Index(turns.to_numpy(int)) * period).rename(times.name)
 
 
-def _unit_of(header: Hashable) -> str | None:
+def unit_of(header: Hashable) -> str | None:
     """The unit that a header such as `Year`, `day_of_month` or `HourOfDay` names first."""
     for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(header)):
         for unit, spellings in _HEADERS.items():

@@ -15,6 +15,7 @@ def gappy_channel(rng):
     return source, rng.dirichlet(np.ones(3) / 2, 3) * (1 - missing[:, None]), missing
 
 
+@pytest.mark.filterwarnings("ignore:Values in x were outside bounds")  # From older SciPy.
 def test_bounds_are_the_extremes_over_all_fills():
     for rng in np.random.default_rng(0).spawn(15):
         source, known, missing = gappy_channel(rng)

@@ -6,6 +6,7 @@ import pytest
 
 from pgmpy_infoflow import InfoFlowError, TooLargeError, read_graph
 from pgmpy_infoflow.files.graphs import load_graph
+from pgmpy_infoflow.graphs.conversion import as_causal_graph
 
 EXAMPLES = Path(find_spec("pgmpy").origin).parent / "utils" / "example_models"
 TRIANGLE = {("Z", "X"), ("Z", "Y"), ("X", "Y")}
@@ -28,7 +29,7 @@ SPELLINGS = [
     "Graph Nodes:\nX;Y;Z\n\nGraph Edges:\n1. Z --> X dd nl\n2. Y <-- Z\n3. X --> Y\n\n"
     "Graph Attributes:\nBIC: -12.5\n",
     ",X,Y,Z\nX,0,1,0\nY,0,0,0\nZ,1,1,0\n",
-    "node;X;Y;Z\nZ;0,5;-2;\nX;;1;\nY;;;\n",
+    "from;X;Y;Z\nZ;0,5;-2;\nX;;1;\nY;;;\n",
     "X\tY\tZ\n0\t1\t0\n0\t0\t0\n1\t1\t0\n",
     "From,To\nZ,X\nZ,Y\nX,Y\n",
     '"","to","from"\n"1","X","Z"\n"2","Y","Z"\n"3","Y","X"\n',
@@ -132,12 +133,12 @@ def test_a_hidden_series_is_hidden_at_every_lag():
         ('A -> "B', "unmatched"),
         ("A -> {B C}", "blank inside braces"),
         ("dag { A -> B", "closing brace"),
-        ("pag { A @-> B }", "unknown arrow"),
+        ("pag { A @-> B }", "is a PAG"),
         ("X -> Y [lag=1]", "lag as an attribute"),
         ("X -> Y[-1]", "back in time"),
         ("Graph Nodes:\nA;B\nGraph Edges:\n1. A o-> B", "line 4 .* circle"),
         ("Graph Nodes:\nA;B\nGraph Edges:\n1. A --> C", "'C' is not a node"),
-        (",A,B\nA,0,-1\nB,1,0\n", "different entries"),
+        ("from,A,B\nA,0,0.5\nB,1,0\n", "cycle"),
         (",A,B,C\nA,0,1,0\nB,0,0,1\n", "line 2|3 column names and 2 rows"),
         ("left,right\nA,B\nB,C\n", "header or an edge"),
         ("from,to,lag\nA,B,1\n", "'lag'"),
@@ -186,3 +187,87 @@ def test_both_notations_of_the_sachs_graph_agree(reference_data):
     )
     assert len(dagitty.edges) == 20
     assert set(dagitty.edges) == set(tetrad.edges)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "arrow"),
+    [
+        ("dir=both, arrowtail=none, arrowhead=normal", "X -> Y"),
+        ("dir=both, arrowtail=normal, arrowhead=none", "Y -> X"),
+        ("dir=both, arrowtail=none, arrowhead=none", "X -- Y"),
+        ('dir="both", style=dashed', "X <-> Y"),
+        ("arrowtail=normal", "X -> Y"),
+        ("arrowhead=none", "X -- Y"),
+    ],
+)
+def test_a_dot_edge_is_the_arrow_that_is_drawn(attributes, arrow):
+    nodes = "0 [label=X]; 1 [label=Y]"
+    assert repr(load_graph(f"digraph {{ {nodes}; 0 -> 1 [{attributes}] }}")) == arrow
+    assert repr(load_graph(f"digraph {{ edge [{attributes}]; X -> Y }}")) == arrow
+
+
+def test_dot_defaults_hold_from_their_place_to_their_closing_brace():
+    text = 'digraph { A -> B; { edge [dir=both]; node [observed=no]; B -> U } "a:b":n -> C }'
+    graph = load_graph(text)
+    assert (repr(graph), graph.latents) == ("A -> B; a:b -> C; B <-> U", {"U"})
+    assert repr(load_graph("graph { A -- B; B -- C [dir=forward] }")) == "B -> C; A -- B"
+
+
+def test_dot_past_its_limits_is_refused():
+    for body in ("{" * 30 + "}" * 30, "a -> b;" * 30_000):
+        with pytest.raises(TooLargeError, match="DOT is read up to"):
+            load_graph(f"digraph {{ {body} }}")
+
+
+@pytest.mark.parametrize("mark", ["u", "l", "unobserved", 'l,pos="1,2"'])
+def test_dagittys_forms_of_latent(mark):
+    assert load_graph(f"dag {{ U [{mark}] X [e] U -> X }}").latents == {"U"}
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        (",A,B,C,D\nA,0,-1,0,0\nB,1,0,1,0\nC,0,1,0,-1\nD,0,0,-1,0\n", "A -> B; B <-> C; C -- D"),
+        ("A,B\n0,-1\n-1,0\n", "A -- B"),
+        (",A,B,C\nA,0,1,0\nB,1,0,1\nC,0,0,0\n", "B -> C; A -- B"),
+        ("from,A,B\nA,0,1\nB,1,0\n", "A -- B"),
+        ("to,A,B,C\nA,0,0,0\nB,0.7,0,NaN\nC,0,NaN,0\n", "A -> B; B <-> C"),
+        ("to,A,B,C\nA,0,0,0\nB,0.7,0,\nC,0,,0\n", "A -> B; B <-> C"),
+    ],
+)
+def test_conventions_of_matrices(text, edges):
+    assert repr(load_graph(text)) == edges
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("mag { X -> Y }", "is a MAG"),
+        ("digraph { X -> Y [dir=both, arrowtail=odot] }", "is a PAG"),
+        (",A,B\nA,0,2\nB,1,0\n", "is a PAG"),
+        ("dag { S [selected] X -> S }", "selection node 'S'"),
+        ("dag { S [s] X -> S }", "selection node 'S'"),
+        ("X -> S; S [selected]", "selection node 'S'"),
+        (",A,B\nA,0,1\nB,1,0\n", "ambiguous"),
+        (",A,B\nA,0,0\nB,0.7,0\n", "ambiguous.*LiNGAM"),
+        (",A,B,C\nA,0,0,0\nB,1,0,\nC,0,,0\n", "ambiguous"),
+        ("digraph { A -> }", "not valid DOT"),
+        ("digraph { A -> B } C -> D }", "not valid DOT"),
+    ],
+)
+def test_what_is_no_dag_or_is_ambiguous_is_refused_by_name(text, cause, capsys):
+    with pytest.raises(InfoFlowError, match=cause):
+        load_graph(text)
+    assert capsys.readouterr().out == ""
+
+
+def test_edits_to_a_pdag_count_and_a_mag_is_refused():
+    from pgmpy.base import MAG, PDAG
+
+    pdag = PDAG([("A", "B"), ("A", "E")], [("B", "C"), ("C", "D")])
+    pdag.remove_edge("C", "B")
+    pdag.add_edge("A", "D")
+    pdag.remove_node("E")
+    assert repr(as_causal_graph(pdag)) == "A -> B; A -> D; B -> C; C -- D"
+    with pytest.raises(InfoFlowError, match="is a MAG"):
+        as_causal_graph(MAG())

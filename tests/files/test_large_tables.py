@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 
 from pgmpy_infoflow import InfoFlowError, TooLargeError, read_table
 from pgmpy_infoflow.files import delimited, scan
-from pgmpy_infoflow.files.tables import scan_table
+from pgmpy_infoflow.files.scan import scan_table
 
 N = 6000
 RNG = np.random.default_rng(0)
@@ -47,7 +47,7 @@ UNTIDY = {
     "comment": with_row("# a note,,,,"),
     "empty line": with_row(""),
     "empty row": with_row(",,,,"),
-    "totals row": TEXT + "Total,9,9,,\n",
+    "totals row": TEXT + f"Total,{CLEAN['n'].sum()},{CLEAN['x'].sum():.4f},,\n",
     "footnote": TEXT + "Source: a survey,,,,\n\n",
     "parquet": CLEAN.to_parquet(row_group_size=2500),
 }
@@ -55,6 +55,7 @@ UNTIDY = {
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
+    monkeypatch.setattr(delimited, "_SMALL_BYTES", 5000)
     monkeypatch.setattr(scan, "PARTITION_CELLS", 2500)
     monkeypatch.setattr(scan, "_SAMPLE_BYTES", 2000)
     monkeypatch.setattr(scan, "_N_SAMPLES", 3)
@@ -73,7 +74,7 @@ def test_whole_and_in_parts_give_the_clean_table(saved, kind):
 
 def test_a_clean_file_is_not_read_row_by_row(saved, monkeypatch):
     table = delimited.TextTable(TEXT.encode(), delimited.ReadOptions())
-    monkeypatch.delattr(delimited, "collect")
+    monkeypatch.delattr(delimited.Lines, "data")
     assert table.read(TEXT.encode()).table.num_rows == N
 
 

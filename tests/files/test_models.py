@@ -101,9 +101,8 @@ def test_a_malformed_bif_is_refused_by_name(tmp_path, old, new, message):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("m.bif.gz", BIF, "cannot read"),
         ("m.bif.gz", gzip.compress(BIF.encode(), mtime=0)[:50], "cannot read"),
-        ("m.bif", b"\xff\xfe\x00", "cannot read"),
+        ("m.bif", b"\x81\x8d\xff", "is not UTF-8"),
         ("m.uai", "", "not a model file"),
         ("m.json", "{", "not a linear Gaussian"),
         ("m.json", "[1]", "not a linear Gaussian"),

@@ -26,7 +26,12 @@ def test_whole_numbers_stay_integers(column):
 
 @pytest.mark.parametrize(
     "cells",
-    [["007", "7", "12"], ["12345678901234567890", "12345678901234567891"], ["None", "mild", "-"]],
+    [
+        ["007", "7", "12"],
+        ["12345678901234567890", "12345678901234567891"],
+        ["None", "+", "-"],
+        ["0x10", "0x1F"],
+    ],
 )
 def test_labels_are_kept_as_written(column, cells):
     assert column(cells).tolist() == cells
@@ -160,3 +165,65 @@ def test_day_or_month_first(column):
 def test_a_stray_among_dates(column):
     with pytest.raises(InfoFlowError, match="line 4: '2024-02-30' in column 'x' is not a date"):
         column(["2024-02-28", "2024-02-29", "2024-02-30"])
+
+
+@pytest.mark.parametrize("form", ["{} kg", "{}mg/dL", "R$ {}", "{} €", "₹{}", "USD {}", "{} °C"])
+def test_measurements_lose_their_unit(column, form):
+    values = [n / 2 for n in range(1, 30)]
+    assert column(map(form.format, values)).tolist() == values
+
+
+def test_another_unit_is_a_stray(column):
+    with pytest.raises(InfoFlowError, match="line 22: '900 g'"):
+        column([*(f"{n} kg" for n in range(20)), "900 g"])
+
+
+@pytest.mark.parametrize("cells", [["10 mg", "20 mg"], [f"S{n}" for n in range(30)]])
+def test_doses_and_names_stay_labels(column, cells):
+    assert column(cells).tolist() == cells
+
+
+def test_accounts(column):
+    cells = [" $1,200.50 ", " $(53.31)", "($2)", " $-   ", "$-4"]
+    assert column(cells).tolist() == [1200.5, -53.31, -2, 0, -4]
+
+
+def test_indian_digit_groups(column):
+    assert column(["12,34,567", "1,00,000", "5,000"]).tolist() == [1234567, 100000, 5000]
+
+
+def test_a_late_hexadecimal_code_is_no_number(column):
+    with pytest.raises(InfoFlowError, match="'0x10'.*--text x"):
+        column(["1", "2"] * 400 + ["0x10"])
+
+
+def test_a_dash_among_labels_is_the_users_call(column):
+    with pytest.raises(InfoFlowError, match="line 3: '-'.*--missing -.*--keep -"):
+        column(["yes", "-", "no"])
+    assert column(["yes", "-", "no"], keep="-").tolist() == ["yes", "-", "no"]
+
+
+@pytest.mark.parametrize("form", ["%H:%M", "%H:%M:%S", "%I:%M %p", "%H.%M.%S"])
+def test_clock_times_are_durations(column, form):
+    times = pd.timedelta_range("0h", periods=40, freq="30min")
+    assert column((pd.Timestamp(0) + times).strftime(form)).tolist() == times.tolist()
+
+
+@pytest.mark.parametrize(
+    "form", ["%G-W%V", "%GW%V", "%G-W%V-%u", "%a %d %b %Y", "%A, %B %d, %Y", "%Y-%m-%d (%a)", "%c"]
+)
+def test_weeks_and_weekdays(column, form):
+    mondays = pd.date_range("2020-11-16", periods=20, freq="7D")
+    assert column(mondays.strftime(form)).tolist() == mondays.tolist()
+
+
+def test_months_after_a_point_in_a_column_called_date(saved):
+    months = pd.date_range("2005-01-01", periods=14, freq="MS")
+    frame = read_table(saved("date,x\n" + "".join(months.strftime("%Y.%m,1\n"))))
+    assert frame["date"].tolist() == months.tolist()
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "Europe/London"])
+def test_local_midnights_are_dates(column, zone):
+    days = pd.bdate_range("2024-03-01", periods=40)
+    assert column(days.tz_localize(zone).astype(str)).tolist() == days.tolist()

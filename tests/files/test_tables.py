@@ -42,6 +42,10 @@ UNTIDY = {
     "accountants' minus": TEXT.replace("-2.5", "(2.5)"),
     "whole floats": TEXT.replace("81", "81.0"),
     "aligned": CLEAN.to_string(index=False),
+    "aligned with tabs": "".join(
+        row.replace(",", "\t" * (1 + n % 3), 1).replace(",", "  ") + "\n"
+        for n, row in enumerate(TEXT.splitlines())
+    ),
     "markdown": f"|{HEADER}|\n|---|---|---|\n".replace(",", "|")
     + "".join(f"| {row} |\n".replace(",", " | ") for row in ROWS),
     "declared separator": "sep=;\n" + TEXT.replace(",", ";"),
@@ -257,7 +261,7 @@ def test_only_local_files_are_read(tmp_path):
     with pytest.raises(InfoFlowError, match="not a local file"):
         read_table((tmp_path / "t.csv").as_uri())
     for path in (tmp_path, tmp_path / "absent.csv"):
-        with pytest.raises(InfoFlowError, match="cannot read"):
+        with pytest.raises(InfoFlowError, match="cannot (be )?read"):
             read_table(path)
 
 
@@ -294,3 +298,32 @@ def test_air_quality(reference_data):
     peer = pd.read_csv(path, sep=";", decimal=",", na_values=["5,NaN"]).iloc[:9357, 2:15]
     assert_frame_equal(frame.iloc[:, 2:].astype(float), peer.replace(-200, np.nan))
     assert frame["Date"][0] == pd.Timestamp("2004-03-10")
+
+
+@pytest.mark.parametrize("header", ['"% change","tag"', "% change,tag"])
+def test_a_header_may_start_like_a_comment(saved, header):
+    assert list(read_table(saved(f"{header}\n1.5,a\n2.5,b\n"))) == ["% change", "tag"]
+
+
+def test_a_hashtag_with_a_missing_value_is_data(saved):
+    frame = read_table(saved('tag,n\nnews,2\n"#dogs",\n#birds,\nart,4\n'))
+    assert frame["tag"].tolist() == ["news", "#dogs", "#birds", "art"]
+
+
+def test_a_row_of_questions_is_refused_by_its_line(saved):
+    path = saved("Q1,Q2\nDo you run?,Do you swim?\n" + "yes,no\nno,no\nno,yes\n" * 5)
+    with pytest.raises(InfoFlowError, match="line 2.*second header.*--skip 2"):
+        read_table(path)
+    assert len(read_table(path, skip=2)) == 15
+
+
+def test_blanks_inside_cells_separate_nothing(saved):
+    frame = read_table(saved("x,y\n" + "".join(f"{n} kg,R$ {n}.5\n" for n in range(20))))
+    assert frame.iloc[-1].to_dict() == {"x": 19, "y": 19.5}
+
+
+def test_lines_are_counted_past_cells_with_line_breaks(saved):
+    text = 'note,x\n"two\n\nlines",1\n5" disk,2\nc,3\n'
+    assert read_table(saved(text))["note"].tolist() == ["two\n\nlines", '5" disk', "c"]
+    with pytest.raises(InfoFlowError, match="line 7: 'few'"):
+        read_table(saved(text + "d,few\n"))
