@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,14 +47,6 @@ class Typing:
     @property
     def column_bins(self) -> Mapping[Name, Bins]:
         return self.bins if isinstance(self.bins, Mapping) else {}
-
-
-def require_table(data: Any) -> None:
-    if not isinstance(data, pd.DataFrame) and not (hasattr(data, "dask") and data.ndim == 2):
-        raise InfoFlowError(
-            f"the data must be a pandas or Dask DataFrame, not {type(data).__name__}. "
-            "Use read_table for a file, or TimeSeries.from_arrays for arrays."
-        )
 
 
 class TypedFrame:

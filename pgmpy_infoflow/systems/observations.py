@@ -13,7 +13,7 @@ import pandas as pd
 from ..design.clusters import assignment_groups, clustered
 from ..design.columns import Bins
 from ..design.design import Design
-from ..design.frame import Typing, require_table
+from ..design.frame import Typing
 from ..design.learner import with_learned_scores
 from ..design.plan import Plan
 from ..design.population import among_overlap, among_treated, subgroup_graph, subgroup_rows
@@ -26,6 +26,7 @@ from ..graphs.conversion import as_causal_graph
 from ..queries import Query
 from ..variables import Group, Name, label, labels, require_known, suggestion, without
 from .data import DataSystem
+from .tables import as_table
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -101,7 +102,7 @@ class Observations(DataSystem):
         bins: Bins | Mapping[Name, Bins] | None = None,
         types: Mapping[Name, str] | None = None,
     ) -> None:
-        require_table(data)
+        data = as_table(data)
         self.data, self.graph, self.estimator = data, as_causal_graph(graph), estimator
         self.typing = Typing(estimator, bins, dict(types or {}))
         self.typing.check(data.columns)

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from ..design.blocks import with_blocks
 from ..design.columns import Bins
 from ..design.design import Design
-from ..design.frame import Typing, require_table
+from ..design.frame import Typing
 from ..design.lag_order import select_order
 from ..design.lagged_rows import LaggedRows
 from ..design.plan import Plan
@@ -43,6 +43,7 @@ from ..variables import (
 from .base import MAX_LAGS, TimedSystem
 from .data import DataSystem
 from .partitioned_series import PartitionedSeries, collected_if_small, designer_for
+from .tables import as_table
 
 if TYPE_CHECKING:
     from statsmodels.tsa.vector_ar.var_model import VARResultsWrapper
@@ -116,7 +117,7 @@ class TimeSeries(DataSystem, TimedSystem):
         bins: Bins | Mapping[Name, Bins] | None = None,
         types: Mapping[Name, str] | None = None,
     ) -> None:
-        require_table(data)
+        data = as_table(data)
         self.data, self.estimator, self.time, self.trial = data, estimator, time, trial
         self.time_effects = checked_time_effects(time_effects)
         self.typing = Typing(estimator, bins, dict(types or {}))
