@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InfoFlowError
-from ..systems.stamps import CLOCK, numbered_dates, time_stamps, unit_of
+from ..design.stamps import CLOCK, numbered_dates, time_stamps, unit_of
 from ..variables import Name
 
 _UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")

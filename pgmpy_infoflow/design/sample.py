@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import InfoFlowError
+from ..regression.terms import normal_scores
 from ..variables import Name, label, require_state
 
 
@@ -149,6 +150,14 @@ class Sample:
             _taken(self.regime, rows),
             self.dependence.take(rows),
         )
+
+    def ranked(self) -> Sample:
+        """The sample with each continuous column as the normal scores of its ranks."""
+        columns = {
+            name: c if c.is_discrete else replace(c, values=normal_scores(c.values, self.weights))
+            for name, c in self.columns.items()
+        }
+        return replace(self, columns=columns)
 
     def reweighted(self, factors: np.ndarray) -> Sample:
         """The sample with its sampling weights multiplied by `factors`."""

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InfoFlowError
-from ..systems.columns import FEW_VALUES
+from ..design.columns import FEW_VALUES
 from . import numbers
 from .cells import Cells
 from .dates import date_formats, dates_in, parse_dates

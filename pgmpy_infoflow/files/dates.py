@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from ..systems.stamps import CLOCK, ZONE, clock_times, numbered_dates
+from ..design.stamps import CLOCK, ZONE, clock_times, numbered_dates
 from .numbers import Values
 
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H.%M.%S")

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..distributions.ranks import normal_scores
 from ..design.sample import Sample
 from ..errors import InfoFlowError, TooLargeError
 from ..graphs.causal_graph import CausalGraph
@@ -50,8 +49,8 @@ def learn_graph(observations: Observations) -> tuple[CausalGraph, str]:
     test, tests = ("chi_square", "chi-squared tests")
     if kinds == {False}:
         test, tests = ("pearsonr", "tests of rank correlation, which see only monotone links")
-        sample = normal_scores(sample)
-    repeats = 1 if sample.weights is None else np.rint(sample.weights).astype(int)
+        sample = sample.ranked()
+    repeats = 1 if sample.frequencies is None else np.rint(sample.frequencies).astype(int)
     # Numbered columns keep the search's order, and so its result, the same from run to run.
     columns = (np.repeat(column.values, repeats) for column in sample.columns.values())
     data = pd.DataFrame(dict(enumerate(columns)))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from pgmpy_infoflow.distributions import bounds
+from pgmpy_infoflow.laws import bounds
 from pgmpy_infoflow.laws.table import TableLaw, channel_bits
 
 

@@ -20,7 +20,7 @@ from ...laws.law import BITS_PER_NAT, Law
 from ...laws.table import entropy
 from ...queries import MAX_UNSUPPORTED
 from ...regression.least_squares import independent, regress, whitening
-from ...regression.terms import FEW_LEVELS, normal_scores
+from ...regression.terms import FEW_LEVELS
 from ...variables import labels
 from ..fit import Fit, Gaps, MeanFit, Replicates, Settings
 from ..positivity import bounds_around, overlap_gaps
@@ -34,13 +34,8 @@ _GLANCE = 1_000
 
 def ranked(design: Design) -> Design:
     """The design with each continuous column as normal scores: a Gaussian copula."""
-    sample = design.data
-    assert isinstance(sample, Sample)
-    columns = {
-        name: c if c.is_discrete else replace(c, values=normal_scores(c.values, sample.weights))
-        for name, c in sample.columns.items()
-    }
-    return replace(design, data=replace(sample, columns=columns))
+    assert isinstance(design.data, Sample)
+    return replace(design, data=design.data.ranked())
 
 
 def fit(plan: Plan, design: Design, replicated: bool, name: str = "gaussian") -> Fit:
