@@ -18,6 +18,7 @@ from .panel import running_means
 from .sample import Column
 from .time_effects import find_time_effects
 from .timeline import Rows, lag_matrix, lagged
+from .unit_roots import is_cut_walk
 
 # The commonest labels stand for a series in the searches.
 _MOST_LABELS = 8
@@ -34,7 +35,11 @@ class AdjustedSeries:
     def __init__(self, rows: LaggedRows, names: Group, wanted: Sequence[str | float]) -> None:
         self._rows, self._wanted = rows, wanted
         self._parts: dict[Name, tuple[np.ndarray, np.ndarray]] = {}
-        values = np.vstack([_numbers(rows.frame.column(name)) for name in names])
+        columns = [rows.frame.column(name) for name in names]
+        self.are_cut_walks = all(c.is_discrete and is_cut_walk(c.values) for c in columns)
+        # The long runs of a walk would pass for level shifts.
+        wanted = [item for item in wanted if item != "auto" or not self.are_cut_walks]
+        values = np.vstack([_numbers(column) for column in columns])
         self.effects = find_time_effects(values, rows.timeline, wanted)
         lengths = rows.timeline.trial_lengths
         self._are_short = self.effects.has_levels and lengths.mean() < _STEPS_A_TRIAL * len(lengths)

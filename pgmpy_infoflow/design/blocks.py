@@ -20,6 +20,8 @@ _FEWEST_BLOCKS = 12
 _GLANCE = 10_000
 # Blocks this long need no look at the residuals.
 _LONG = 1_000
+# Blocks of a discrete target span this many times its memory.
+_BURST = 2
 # The share of the variance that may be lost between neighbouring blocks.
 _LOST = 0.04
 
@@ -35,15 +37,20 @@ def with_blocks(design: Design, plan: Plan) -> Design:
         return design
     n_rows, glance = sample.n_rows, sample.take(slice(_GLANCE))
     length = max(round(n_rows ** (1 / 3) / 2), -(-n_rows // MOST_GROUPS), 1)
+    columns = [glance.columns[name] for name in plan.query.source + plan.query.target]
+    memories = [_memory(column.values) for column in columns]
     if length < _LONG and n_rows > 4 * _FEWEST_BLOCKS:
-        length = max(length, min(_needed_length(glance, plan), n_rows // _FEWEST_BLOCKS))
+        needed = _needed_length(glance, plan)
+        if columns[-1].is_discrete:
+            # A slow discrete series changes state in bursts, which its residuals hardly show.
+            needed = max(needed, round(_BURST * (min(memories) - 1)))
+        length = max(length, min(needed, n_rows // _FEWEST_BLOCKS))
     count = max(n_rows // length, 1)
     sizes = np.diff(np.arange(count + 1) * n_rows // count)
-    memory = max(_memory(glance.columns[n].values) for n in plan.query.source + plan.query.target)
     dependence = Dependence(
         f"blocks of {length} steps",
         np.repeat(np.arange(count, dtype=np.uint16), sizes),
-        slow_dof=max(round(n_rows / memory), 4),
+        slow_dof=max(round(n_rows / max(memories)), 4),
         absorbed=sample.dependence.absorbed,
     )
     return replace(design, data=replace(sample, dependence=dependence))

@@ -13,7 +13,7 @@ from scipy.special import chdtri
 from ..graphs.lagged import Node
 from ..regression.least_squares import block, group_sums, independent, least_squares
 from ..regression.search import Candidate, Regressors, Search
-from ..variables import Name
+from ..variables import Name, is_timed
 from .lag_search import carried_forward
 from .sample import Column, Sample
 from .timeline import Timeline, lag_matrix
@@ -78,15 +78,17 @@ def _means_differ(lags: np.ndarray, trials: np.ndarray) -> bool:
 def demeaned(sample: Sample, trials: np.ndarray) -> tuple[Sample, WithinCorrection]:
     """Lagged columns less their means in each row's trial, and the correction that they need."""
     sizes = np.bincount(trials)
-    values = np.array([column.values for column in sample.columns.values()])
+    lags = {name: column for name, column in sample.columns.items() if is_timed(name)}
+    values = np.array([column.values for column in lags.values()])
     centre = values.mean(axis=1, keepdims=True)
     values -= (group_sums(values, trials) / np.maximum(sizes, 1))[:, trials] - centre
     columns = {
         name: replace(column, values=own)
-        for (name, column), own in zip(sample.columns.items(), values, strict=True)
+        for (name, column), own in zip(lags.items(), values, strict=True)
     }
     spreads = {cast(Node, name): float(column.values.std()) for name, column in columns.items()}
-    return replace(sample, columns=columns), WithinCorrection(spreads, sizes[sizes > 0])
+    sample = replace(sample, columns={**sample.columns, **columns})
+    return sample, WithinCorrection(spreads, sizes[sizes > 0])
 
 
 @dataclass(frozen=True)

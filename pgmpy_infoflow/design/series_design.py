@@ -19,9 +19,11 @@ from .lag_search import Choice, choose_lags, lags_to_try
 from .lagged_rows import LaggedRows
 from .panel import demeaned
 from .plan import Plan
-from .sample import Sample
+from .sample import Column, Sample
 from .series_plan import FEEDBACK_WINDOW, SeriesQuery, flow_plan
+from .timeline import Rows
 from .unit_roots import needs_extra_lag
+from .volatility import recent_spread, shared_spread, swings
 
 # Adjusting for patchy series may leave no less than this share of the rows.
 _FEWEST_ROWS = 0.3
@@ -213,15 +215,18 @@ class SeriesDesigner:
         if "auto" not in self._wanted or len(timeline.trial_starts) >= ENOUGH_TRIALS:
             return []
         targets, trend = series_in(query.target), adjusted.effects.size("trend")
+
+        def walks(name: Name, target: Name) -> bool:
+            if self._rows.frame.column(name).is_discrete:
+                return adjusted.are_cut_walks
+            return needs_extra_lag(
+                adjusted.numbers(name)[0], adjusted.numbers(target)[0], timeline, trend
+            )
+
         return [
             (name, min(step for other, step in as_nodes(query.source) if other == name) - 1)
             for name in without(series_in(query.source), targets)
-            if not self._rows.frame.column(name).is_discrete
-            and any(
-                needs_extra_lag(adjusted.numbers(name)[0], own, timeline, trend)
-                for target in targets
-                for own in adjusted.numbers(target)
-            )
+            if any(walks(name, target) for target in targets)
         ]
 
     def design(self, plan: Plan) -> tuple[Plan, Design]:
@@ -249,6 +254,9 @@ class SeriesDesigner:
         sample, rows = design.data, self._rows.usable(nodes)
         assert isinstance(sample, Sample)
         context = {} if is_within else adjusted.context(as_nodes(query.target + query.source), rows)
+        spreads = self._spreads(query, adjusted, rows)
+        context |= spreads
+        words += map(str, spreads)
         absorbed = min(effects.size() / self._rows.timeline.n_rows, 0.9)
         if effects.has_levels and sample.dependence.units is None:
             absorbed += effects.maker.n_trials / self._rows.timeline.n_rows
@@ -271,6 +279,30 @@ class SeriesDesigner:
             is_textbook=not (effects.terms or extra or self._lags is None),
             within_correction=correction,
         )
+
+    def _spreads(self, query: Query, adjusted: AdjustedSeries, rows: Rows) -> dict[Name, Column]:
+        """Columns for the changes in spread of continuous series."""
+        timeline, frame = self._rows.timeline, self._rows.frame
+        if "auto" not in self._wanted or self._rows.typing.estimator not in ("auto", "nonlinear"):
+            return {}
+        sizes = {
+            name: swings(adjusted.numbers(name)[0], timeline)
+            for name in series_in(query.target + query.source)
+            if not frame.column(name).is_discrete
+        }
+        found: dict[Name, np.ndarray | None] = {}
+        for target in (name for name in series_in(query.target) if name in sizes):
+            if self._lags is None and (target, -1) in query.condition:
+                found[f"the recent spread of {label(target)}"] = recent_spread(
+                    sizes[target], timeline
+                )
+            for name, step in dict(reversed(as_nodes(query.source))).items():
+                if (
+                    name in sizes
+                    and found.get(key := f"the changing spread of {label(name)}") is None
+                ):
+                    found[key] = shared_spread(sizes[name], -step, sizes[target], timeline)
+        return {name: Column(own[rows]) for name, own in found.items() if own is not None}
 
     def _lags_in_words(self, plan: Plan) -> list[str]:
         held = as_nodes(plan.strata if plan.tested else plan.query.condition)

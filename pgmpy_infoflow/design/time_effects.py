@@ -24,7 +24,8 @@ WORDS = ("trend", "shifts", *CALENDAR, "levels", "response")
 # A course just too weak to be found moves the test by its chi-squared over the root of the rows.
 # So candidates are tested at a level of one over the rows, and more generously in short series.
 _LEVEL, _SHORT = 0.05, 30
-_MOST_TERMS = 25
+# Further terms cost seconds, and leave to the lags what they can do as well.
+_MOST_TERMS = 12
 # A cycle with fewer turns than this may be standing in for level shifts.
 _FEW_TURNS = 8
 _ORDERS = (1, 2, 3, 4, 6, 8, 12)
@@ -45,7 +46,8 @@ class TimeEffects:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(term.name for term in self.terms))
+        names = dict.fromkeys(term.name for term in self.terms)
+        return tuple(name for name in names if f"{name} that changes" not in names)
 
     @property
     def has_levels(self) -> bool:
@@ -251,7 +253,7 @@ class _Search:
             # A trend can hide most of a step, so only the rest of the step is tried.
             return Projection([term.basis - effects.course(term.basis)], self.used)
         found = self._projections.get(term) or Projection(self.maker.columns([term]), self.used)
-        if term in self._fixed:
+        if term in self._fixed or term.family.startswith("changing"):
             self._projections[term] = found
         return found
 
@@ -270,6 +272,9 @@ class _Search:
         for term in effects.terms:
             if term.family.startswith("wave"):
                 yield from maker.overtones(term)
+            is_whole = term.period > 2 and abs(term.period - round(term.period)) < 1e-9
+            if maker.n_trials == 1 and (is_whole or term.family.startswith(("day", "week"))):
+                yield from maker.changing(term)
         if effects.size("response"):
             yield from maker.gains(effects.course(self.values).T)
 

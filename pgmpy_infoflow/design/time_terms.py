@@ -21,6 +21,7 @@ _FEWEST_TURNS = 2
 # A spline's pieces are at least this many steps long, so that it leaves the dynamics alone.
 _SHORTEST_PIECE = 30
 _MOST_PIECES = 256
+_MONDAY = pd.Timestamp("2001-01-01")
 # A year of days.
 _LONGEST_SEASON = 366
 # Padding the periodogram this much puts a peak within a hundredth of a turn over the recording.
@@ -181,13 +182,19 @@ class Terms:
         n_tried = 30 ** len(places) * self.n_trials
         return Term(name, f"shift {places}", len(places), build, n_tried)
 
-    def calendar(self, unit: str) -> list[Term]:
-        """Sinusoids and means by the local clock, if the stamps are dates that resolve `unit`."""
+    @cached_property
+    def _days(self) -> np.ndarray:
+        """The days since a Monday's midnight by the local clock; empty if there are no dates."""
         times = self.timeline.times
         times = times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
         if not isinstance(times, pd.DatetimeIndex):
+            return np.empty(0)
+        return ((times.tz_localize(None) - _MONDAY) / pd.Timedelta("1D")).to_numpy()
+
+    def calendar(self, unit: str) -> list[Term]:
+        """Sinusoids and means by the local clock, if the stamps are dates that resolve `unit`."""
+        if not len(days := self._days):
             return []
-        days = ((times.tz_localize(None) - pd.Timestamp("2001-01-01")) / pd.Timedelta("1D")).values
         turns = days / {"day": 1, "week": 7, "year": 365.2425}[unit]
         gaps = np.diff(turns)[self.timeline.history[1:] > 0]
         if np.ptp(turns) < _FEWEST_TURNS - 0.1 or not len(gaps) or np.median(gaps) > 0.4:
@@ -197,7 +204,7 @@ class Terms:
             if k * np.median(gaps) < 0.45:
                 terms.append(Term(name, f"{unit} wave {k}", 2, partial(_sinusoid, k * turns), k))
         if unit == "year":
-            slots = [np.asarray(times.month)]
+            slots = [np.asarray(self._stamps.month)]
         else:
             # Days and hours of the week; hours and minutes of the day.
             counts = (7, 168) if unit == "week" else (24, 1440)
@@ -207,6 +214,20 @@ class Terms:
             if 0 < size < len(slot) / 3:
                 terms.append(Term(name, unit, size, partial(indicators, slot)))
         return [replace(term, period=1 / np.median(gaps)) for term in dict.fromkeys(terms)]
+
+    def changing(self, cycle: Term) -> Iterator[Term]:
+        """The means of a cycle, each following a spline, as a day's shape does over a year."""
+        if cycle.family.startswith(("day", "week")):
+            slots, name = (24 * (self._days % 1) + 1e-6).astype(int), CALENDAR["day"]
+        else:
+            slots, name = self.steps % round(cycle.period), self.season(round(cycle.period)).name
+        count = int(np.count_nonzero(np.bincount(slots)))
+        for pieces in (1, 4, 16):
+            # Each coefficient gets at least ten turns of the cycle.
+            if 1 < count <= min(len(slots) / (10 * pieces + 30), _LONGEST_SEASON):
+                build = partial(lambda k: by_group(_spline(self._share, k), slots), pieces)
+                size = count * (pieces + 3) - 1
+                yield Term(f"{name} that changes", f"changing {name}", size, build, period=count)
 
     def levels(self) -> Term:
         name = "a level for each trial"

@@ -10,6 +10,8 @@ from .timeline import Timeline, lag_matrix
 # The square of the Dickey-Fuller t below which a unit root is assumed. It takes in five random
 # walks in six, which are those that make false links, and leaves most slow stationary series alone.
 _STATIONARY = 2.3**2
+# Above this autocorrelation a mistake costs more, and the test is at about the 3% level instead.
+_VERY_SLOW, _SURELY_STATIONARY = 0.97, 3.0**2
 # Each degree of freedom of a trend that was removed adds about this to a random walk's statistic.
 _FOR_A_TREND = 2.5
 # Short series fail the test easily, so they have to be this autocorrelated too.
@@ -18,6 +20,9 @@ _SLOW = 0.8
 # the ordinary test holds (Stambaugh 1999).
 _SLOW_TARGET, _CORRELATED = 0.7, 0.3
 _LAGS = 3
+# A cut walk changes at under a tenth of its steps, has a run that lasts a tenth of the recording,
+# and about half of its runs last one or two steps. A slow Markov chain has hardly any such.
+_RARELY, _LONG_RUN, _FLICKER = 0.1, 0.1, 0.2
 
 
 def needs_extra_lag(
@@ -42,8 +47,20 @@ def needs_extra_lag(
     search = Search(regressors, changes[:1, 0], range(1, _LAGS + 1))
     (statistic,), _ = search.statistics([Candidate("level", (0,), 0)])
     is_explosive = search.residuals[0] @ lags[1, 0] > 0
-    if statistic > _STATIONARY + _FOR_A_TREND * trend_size and not is_explosive:
+    needed = _SURELY_STATIONARY if memory[0] > _VERY_SLOW else _STATIONARY
+    if statistic > needed + _FOR_A_TREND * trend_size and not is_explosive:
         return False
     shared = abs(changes[0, 0] @ changes[0, 1])
     sizes = np.linalg.norm(changes[0], axis=1).prod()
     return bool(memory[1] > _SLOW_TARGET or shared > _CORRELATED * sizes)
+
+
+def is_cut_walk(codes: np.ndarray) -> bool:
+    """Whether a discrete series is like a random walk cut at a threshold, and needs the same cure.
+
+    Such a series keeps one state for much of the recording, and yet flickers when it does change.
+    """
+    changes = np.flatnonzero(codes[1:] != codes[:-1])
+    runs = np.diff(changes, prepend=-1, append=len(codes) - 1)
+    is_slow = len(changes) < _RARELY * len(codes) and runs.max() > _LONG_RUN * len(codes)
+    return bool(is_slow and np.count_nonzero(runs <= 2) >= _FLICKER * len(runs))

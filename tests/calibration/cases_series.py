@@ -198,8 +198,19 @@ def follower_of_a_seasonal_autoregression(n_rows, rng):
 
 
 @mechanism(1000)
-def shared_volatility(n_rows, rng):
-    return table(np.exp(0.2 * noise(rng, n_rows, 0.95)) * rng.standard_t(5, (2, n_rows)))
+def volatile_heavy_tails(n_rows, rng):
+    return table(np.exp(0.2 * noise(rng, (2, n_rows), 0.95)) * rng.standard_t(5, (2, n_rows)))
+
+
+@mechanism(1000)
+def cycle_in_the_spread(n_rows, rng):
+    return table(pair(rng, n_rows) * np.exp(0.7 * wave(n_rows, 24)))
+
+
+@mechanism(1000)
+def units_that_differ_in_spread(n_rows, rng):
+    sizes = np.exp(0.5 * rng.normal(size=(n_rows // 25, 1)))
+    return table(sizes * (2 + pair(rng, (n_rows // 25, 25))))
 
 
 @mechanism(600)

@@ -1,0 +1,71 @@
+"""Changes in spread, which would let one series' large swings foretell those of another.
+
+Linear estimators are blind to them. The others get these columns to condition on.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..regression.search import Candidate, Regressors, Search
+from .lag_search import carried_forward
+from .time_effects import find_time_effects
+from .timeline import Timeline, lag_matrix
+
+# A column is needed only if it clearly predicts the target's swings.
+_RECENT_LEVEL, _SHARED_LEVEL = 1e-4, 0.05
+_WINDOWS = (4, 12, 40, 1000)
+_ORDER = 4
+_FEWEST_ROWS = 50
+
+
+def swings(values: np.ndarray, timeline: Timeline) -> np.ndarray:
+    """The sizes of a standardised series' innovations, by a root that tames their skew."""
+    order = min(timeline.affordable_depth(0.85), _ORDER)
+    rows = np.flatnonzero((timeline.history >= order) & ~np.isnan(values))
+    found = np.full(len(values), np.nan)
+    if len(rows) >= _FEWEST_ROWS:
+        lags = lag_matrix(carried_forward(values[None]), rows, range(order + 1))[:, 0]
+        regressors = Regressors(np.vstack([np.ones(len(rows)), lags[1:]]))
+        found[rows] = np.abs(Search(regressors, lags[:1], range(order + 1)).residuals[0]) ** (2 / 3)
+    return found
+
+
+def recent_spread(target: np.ndarray, timeline: Timeline) -> np.ndarray | None:
+    """The log of the mean of the target's last swings, if these cluster (Engle 1982)."""
+    seen, row = ~np.isnan(target), np.arange(len(target))
+    if not seen.any():
+        return None
+    first = timeline.trial_starts[timeline.trial_numbers()]
+    sums, counts = (np.r_[0, part.cumsum()] for part in (np.nan_to_num(target), seen))
+    # One swing of the usual size stands in where there are none yet.
+    means = [
+        (sums[:-1] - sums[start] + target[seen].mean()) / (counts[:-1] - counts[start] + 1)
+        for start in (np.maximum(row - window, first) for window in _WINDOWS)
+    ]
+    return _best_predictor(means, target, _RECENT_LEVEL)
+
+
+def shared_spread(
+    source: np.ndarray, lag: int, target: np.ndarray, timeline: Timeline
+) -> np.ndarray | None:
+    """The log of the course in time of the source's swings, if the target's follow it too."""
+    effects = find_time_effects(source[None], timeline)
+    courses = [np.roll(effects.course(source[None])[0], lag)] if effects.terms else []
+    return _best_predictor(courses, target, _SHARED_LEVEL)
+
+
+def _best_predictor(
+    options: list[np.ndarray], target: np.ndarray, level: float
+) -> np.ndarray | None:
+    seen = ~np.isnan(target)
+    if not options or not seen.any() or target[seen].mean() < 1e-4:
+        return None
+    values = np.array([np.ones(len(target)), *options])[:, seen]
+    candidates = [Candidate(n, (n,), level) for n in range(1, len(values))]
+    for found in Search(Regressors(values), target[None, seen], [0]).forward(candidates, 1):
+        best = options[found.columns[0] - 1]
+        # Swings that shrink as it grows are an artefact of removing means.
+        if np.cov(best[seen], target[seen])[0, 1] > 0:
+            return np.log(best.clip(best.mean() / 10))
+    return None
