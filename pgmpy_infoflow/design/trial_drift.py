@@ -1,8 +1,8 @@
 """Drift of a signal over the trials, which a message given in blocks could be confused with.
 
-The drift at a trial is what the earlier trials predict: an exponentially weighted mean, which is
-the best forecast of a noisy random walk (Muth 1960) and also follows smooth trends. What is left
-is new in each trial, so it may be permuted.
+The drift is a polynomial trend plus a local level: an exponentially weighted mean of the earlier
+trials, which is the best forecast of a noisy random walk (Muth 1960). What is left is new in each
+trial, so it may be permuted.
 """
 
 from __future__ import annotations
@@ -18,19 +18,22 @@ from ..regression.least_squares import independent, least_squares
 from ..regression.terms import FEW_LEVELS
 from .sample import Column
 
-# Holding a drift that is not there costs little power, so the evidence need not be strong.
+# Holding a drift that is not there costs little power, so two standard errors are evidence enough.
 _EVIDENCE = 2.0
 # One step alone has to pass at this level over all steps; it is strict since the tail is long.
 _ONE_STEP_LEVEL = 1e-4
-# A message is a trend if this many cosines explain this share of it, as they do of two or three
-# blocks and not of four.
-_TREND_COSINES, _TREND_SHARE = 4, 0.75
+# A quartic explains more than this share of a message in two or three blocks, and less of four.
+_QUARTIC, _TREND_SHARE = 4, 0.7
+# A trend of this degree follows two turns over the trials; faster drift is the local level's.
+_DEGREE = 8
+# These give the mean score of noise to a tenth of a standard error.
+_NOISE_ROWS = 100
 _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
 class Drift:
-    """A signal's drift, as about `span` earlier trials show it.
+    """A signal's drift, whose local level comes from about `span` earlier trials; none if infinite.
 
     `parts` holds the drift and the rest of the signal, each of shape (columns, steps, trials).
     """
@@ -43,29 +46,47 @@ class MessageOrder:
     """How a message is laid out over the trials: interleaved, in blocks, or as one slow trend."""
 
     def __init__(self, message: Sequence[Column], known: np.ndarray) -> None:
-        self._rows = np.vstack([_centred(_coded(column, FEW_LEVELS), known) for column in message])
-        self.is_serial = _span(self._rows) is not None
-        phases = np.outer(range(1, _TREND_COSINES + 1), np.arange(len(known)) + 0.5) / len(known)
-        slow = _fitted(self._rows, _centred(np.cos(np.pi * phases), known))
-        self.is_trend = bool(((slow**2).sum(1) > _TREND_SHARE * (self._rows**2).sum(1)).any())
+        self._rows, amounts = (
+            np.vstack([_centred(_coded(column, few), known) for column in message])
+            for few in (FEW_LEVELS, 0)
+        )
+        # Each coefficient of the trend gets ten trials.
+        degree = min(_DEGREE, len(known) // 10)
+        order = np.linspace(-1, 1, len(known))
+        self._trends = _centred(np.polynomial.legendre.legvander(order, degree).T[1:], known)
+        self._slow = _fitted(amounts, self._trends)
+        self._fast = amounts - self._slow
+        self.is_serial = _drifts(self._rows, self._trends[:1])
+        shares = np.square(_fitted(_unit(amounts), self._trends[:_QUARTIC])).sum(axis=1)
+        self.is_trend = self.is_serial and bool(shares.max() > _TREND_SHARE)
 
-    def past(self, span: float) -> np.ndarray:
-        return _earlier_mean(self._rows, span)
+    def course(self, span: float) -> np.ndarray:
+        """The message's own trend and local level, whose share in it cannot be told from drift."""
+        return np.vstack([self._slow, _local_level(self._fast, span)])
 
     def drift_of(self, signal: Column, seen: np.ndarray) -> Drift | None:
         """The drift in what the message leaves of a signal of shape (steps, trials), if any."""
         values = _centred(_coded(signal), seen)
-        left = values.copy()
-        for step, trials in enumerate(seen):
-            own = left[:, step] - _fitted(left[:, step], _centred(self._rows, trials))
-            # The rounding error of a perfect code follows the blocks, and is no drift.
-            left[:, step] = own * (np.ptp(own) > _ROUNDING * np.abs(left[:, step]).max())
-        if (span := _span(left.reshape(-1, left.shape[-1]))) is None:
+        line = self._trends[:1] - _fitted(self._trends[:1], self._rows)
+        if not _drifts(_residuals(values, self._rows, seen), line):
             return None
-        past = _earlier_mean(left, span)
-        products, squares = ((v * past * seen).sum(-1, keepdims=True) for v in (left, past))
-        drift = past * products / np.where(squares > 0, squares, 1)
+        fast = _residuals(values, np.vstack([self._rows, self._trends]), seen)
+        trend = values - _residuals(values, self._trends, seen)
+        span = self._span(np.concatenate(fast))
+        level = _local_level(fast, span)
+        products, squares = ((v * level * seen).sum(-1, keepdims=True) for v in (fast, level))
+        drift = trend + level * products.clip(0) / np.where(squares > 0, squares, 1)
         return Drift(span, np.array([drift, values - drift]))
+
+    def _span(self, fast: np.ndarray) -> float:
+        """The span of the local level in rows without their trend, if they seem to have one."""
+        # Removing a trend lowers the scores, so they are compared with those of white noise.
+        noise = np.random.default_rng(0).normal(size=(_NOISE_ROWS, fast.shape[1]))
+        chance = _scores(noise - _fitted(noise, np.vstack([self._rows, self._trends])))
+        gains = {span: z - chance[span].mean() for span, z in _scores(fast).items()}
+        span = max(gains, key=lambda span: gains[span].sum())
+        evidence = max(gains[span].sum() / np.sqrt(len(fast)), gains[span].max() - _EVIDENCE)
+        return span if evidence > _EVIDENCE / 2 else np.inf
 
 
 def _coded(column: Column, few: int = 0) -> np.ndarray:
@@ -89,23 +110,38 @@ def _fitted(rows: np.ndarray, predictors: np.ndarray) -> np.ndarray:
     return least_squares(kept @ kept.T, kept @ rows.T).T @ kept
 
 
-def _earlier_mean(rows: np.ndarray, span: float) -> np.ndarray:
+def _residuals(values: np.ndarray, predictors: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """What the predictors leave of each step of centred values."""
+    fits = [_fitted(values[:, n], _centred(predictors, trials)) for n, trials in enumerate(seen)]
+    left = values - np.stack(fits, axis=1)
+    # The rounding error of a perfect code follows the blocks, and is no drift.
+    return np.asarray(left * (np.abs(left) > _ROUNDING * np.abs(values).max(-1, keepdims=True)))
+
+
+def _local_level(rows: np.ndarray, span: float) -> np.ndarray:
     return np.asarray(lfilter([0, 1 / span], [1, 1 / span - 1], rows))
 
 
-def _span(rows: np.ndarray) -> float | None:
-    """The span that best predicts centred rows from their past, if any does better than chance."""
-    n_trials = rows.shape[1]
-    rows = _unit(rows)
-    spans = 2.0 ** np.arange(int(np.log2(n_trials)) - 1)
-    scores = np.array([(rows * _unit(_earlier_mean(rows, span))).sum(axis=1) for span in spans])
-    scores *= np.sqrt(n_trials)
-    # Two rows' scores are correlated as the square of the rows' own correlation.
+def _scores(rows: np.ndarray) -> dict[float, np.ndarray]:
+    """For each span, how well each row's local level predicts it, in standard errors."""
+    # Few spans let many signals share a test, and the weight that is fitted makes up the rest.
+    spans = 2 * 4.0 ** np.arange(np.log2(rows.shape[1] / 8) / 2)
+    standard = _unit(rows) * np.sqrt(rows.shape[1])
+    return {span: (standard * _unit(_local_level(rows, span))).sum(axis=1) for span in spans}
+
+
+def _drifts(rows: np.ndarray, line: np.ndarray) -> bool:
+    """Whether centred rows have a slope or a local level, together or in any one of them."""
+    n_trials = rows.shape[-1]
+    rows = _unit(rows.reshape(-1, n_trials))
+    slopes = rows @ _unit(line)[0] * np.sqrt(n_trials)
+    levels = np.array([*_scores(rows).values()])
+    # Two rows' squared scores are correlated as the square of the rows' own correlation.
     overlap = np.square(rows @ rows.T if len(rows) < n_trials else rows.T @ rows).sum()
-    is_shared = scores.sum(axis=1).max() > _EVIDENCE * np.sqrt(overlap)
-    if not is_shared and scores.max() < -ndtri(_ONE_STEP_LEVEL / scores.size):
-        return None
-    return float(spans[np.square(scores.clip(0)).sum(axis=1).argmax()])
+    pooled = max(levels.sum(axis=1).max(), (np.square(slopes) - rows.any(1)).sum() / np.sqrt(2))
+    alone = max(levels.max(), np.abs(slopes).max())
+    is_shared = pooled > _EVIDENCE * np.sqrt(overlap)
+    return bool(is_shared or alone > -ndtri(_ONE_STEP_LEVEL / levels.size))
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:

@@ -38,12 +38,14 @@ class Trials:
         self._rows[steps, timeline.trial_numbers()] = np.arange(timeline.n_rows)
         self._history, self._columns = timeline.history, columns
         self.message = {name: _per_trial(name, columns[name], timeline) for name in message}
-        self._known = ~np.any([column.missing for column in self.message.values()], axis=0)
+        self._known = ~np.any(
+            [c.missing for c in self.message.values() if c.missing is not None], 0
+        )
+        self._order = MessageOrder(list(self.message.values()), self._known)
         self._drifts: dict[Name, Drift] = {}
 
     def hold_drift(self, signals: Group) -> None:
         """Look for drift over the trials in these signals, and hold it fixed from now on."""
-        self._order = MessageOrder(list(self.message.values()), self._known)
         for name in signals:
             seen = self._seen(self._rows, (name, 0))
             if drift := self._order.drift_of(self._columns[name].take(self._rows), seen):
@@ -68,15 +70,15 @@ class Trials:
     def drift(self, step: int, node: Node, usable: np.ndarray) -> np.ndarray | None:
         """If a node drifts, its `Drift.parts` at a step."""
         drift = self._drifts.get(node[0])
-        return drift and drift.parts[:, :, step + node[1]][..., usable]
+        return None if drift is None else drift.parts[:, :, step + node[1]][..., usable]
 
     def spans(self, signal: Sequence[Node]) -> tuple[float, ...]:
-        """The spans over which the message's own past has to be held fixed with a signal's."""
+        """The spans over which the message's own course has to be held fixed with a signal's."""
         spans = {self._drifts[name].span for name, _ in signal if name in self._drifts}
         return tuple(sorted(spans)) if spans and self._order.is_serial else ()
 
-    def message_past(self, spans: Sequence[float], usable: np.ndarray) -> list[Column]:
-        return [Column(row[usable]) for span in spans for row in self._order.past(span)]
+    def message_course(self, spans: Sequence[float], usable: np.ndarray) -> list[Column]:
+        return [Column(row[usable]) for span in spans for row in self._order.course(span)]
 
     def objection(self, signal: Sequence[Node], usable: np.ndarray) -> str:
         """Why a step has no answer, if it has none."""
@@ -93,13 +95,13 @@ class Trials:
     def design(
         self, step: int, signal: Sequence[Node], given: Sequence[Node]
     ) -> tuple[Design, list[Group]]:
-        """A step's rows; and which of the message, the signal and the given columns vary in them."""
+        """A step's rows, and the columns of the message, signal and givens that vary in them."""
         usable = self.usable(step, [*signal, *given])
         if objection := self.objection(signal, usable):
             raise InfoFlowError(objection)
         drifts = [self.drift(step, node, usable) for node in signal]
         terms = [Column(row) for drift in drifts if drift is not None for row in drift[0]]
-        terms += self.message_past(self.spans(signal), usable)
+        terms += self.message_course(self.spans(signal), usable)
         groups: list[dict[Name, Column]] = [
             dict(zip(self.message, self.messages(usable), strict=True)),
             {node: self.column(step, node, usable) for node in signal},
@@ -109,7 +111,11 @@ class Trials:
         groups = [{name: c for name, c in group.items() if np.ptp(c.values)} for group in groups]
         sample = Sample({name: column for group in groups for name, column in group.items()})
         notes = ("drift over the trials is held fixed",) * bool(terms)
-        return Design(sample, notes=notes, is_textbook=False), [tuple(group) for group in groups]
+        if self._order.is_trend:
+            notes += ("the message comes in long blocks, so a faint drift could pass for it",)
+        # No step needs the neighbour estimate that a textbook design of measurements also gets.
+        is_table = all(column.is_discrete for column in sample.columns.values())
+        return Design(sample, notes=notes, is_textbook=is_table), [tuple(group) for group in groups]
 
 
 def changes_in_trials(column: Column, timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:

@@ -112,8 +112,8 @@ def message_flow(
     --------
     >>> import pgmpy_infoflow as pif
     >>> flow = pif.message_flow(pif.papers.schalkwijk_kailath(2), "theta", signals=["alice", "bob"])
-    >>> flow.loc[1, ["signal", "time", "given"]].tolist()
-    ['alice', 2, [('bob', -1)]]
+    >>> flow.loc[1, ["signal", "given"]].tolist()
+    ['alice', [('bob', -1)]]
 
     References
     ----------

@@ -25,8 +25,6 @@ from .rows import ZERO_BITS
 # For each signal, what to give with it, smallest first.
 Conditions: TypeAlias = Mapping[Nodes, Sequence[Nodes]]
 
-# Of the significant subsets of one size, only the strongest few are worth an estimate.
-_SHORTLIST = 2
 # Scores have single precision, which must not break a tie between the data and a permutation.
 _TIE = 1e-4
 
@@ -117,7 +115,8 @@ def _cells(
         tried = [g for g, p in others.items() if p < LEVEL and found[g].strength > floor]
         tried.sort(key=lambda given: (len(given), -found[given].strength))
         for _, same_size in groupby(tried if steps.n_draws else subsets[1:], len):
-            shortlist = [*same_size][: _SHORTLIST if steps.n_draws else None]
+            # A fit costs far more than a test, so only the strongest of each size gets one.
+            shortlist = [*same_size][: 1 if steps.n_draws else None]
             amounts = [amount(signal, given) for given in shortlist]
             other = max(amounts, key=lambda rival: np.nan_to_num(rival.bits, nan=-1.0))
             # A larger subset has to be clearly better, since the best of many is too high.

@@ -57,7 +57,8 @@ class RecordedSteps:
             notes = (f"the {'signal' if message else 'message'} is constant at this step",)
             interval, p_value = ((0.0, 0.0), 1.0) if self.n_draws else (None, None)
             return Estimate(bits=0.0, raw_bits=0.0, interval=interval, p_value=p_value, notes=notes)
-        plan = Plan.observational(Query(message, signal, given, causal=False))
+        # The message causes the signal, so only that direction needs fitting.
+        plan = Plan.observational(Query(message, signal, given))
         fit = choice.fit(self._estimator, plan, design, self._options)
         if self.n_draws:
             return described(family_wise(fit, statistic, largest, self._options), design, None)

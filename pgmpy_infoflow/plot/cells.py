@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -27,7 +25,7 @@ def shown_cells(table: pd.DataFrame) -> tuple[list[str], list[list[str]], list[s
     return [name for name, _ in kept], rows, [f"{marks[note]} {note}" for note in notes]
 
 
-def _text(cell: Any) -> str:
+def _text(cell: object) -> str:
     if isinstance(cell, (list, tuple)):
         return name_of(cell)
     if isinstance(cell, (bool, np.bool_)):

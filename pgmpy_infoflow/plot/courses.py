@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from ..errors import InfoFlowError
 from ..queries import LEVEL
@@ -13,11 +14,30 @@ from .estimates import direction, measure_name
 from .matrices import dots, grid
 from .style import COLOURS, FONT_SIZE, GREY, LITERAL, MARKERS
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+
 _DASHES = ("-", "--", ":", "-.")
 
 
-def sweep(table: Any, *, ax: Any = None) -> Any:
-    """Draw the table from `sweep_lags` or `sweep_bins`: a line per measure and direction."""
+def sweep(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw the table from `sweep_lags` or `sweep_bins`: a line per measure and direction.
+
+    Parameters
+    ----------
+    table
+        The table from `sweep_lags` or `sweep_bins`.
+    ax
+        The Axes to draw in; new ones by default.
+
+    Examples
+    --------
+    >>> import numpy as np, pgmpy_infoflow as pif
+    >>> series = pif.TimeSeries.from_arrays(np.random.default_rng(0).integers(2, size=(200, 2)))
+    >>> pif.plot.sweep(pif.sweep_lags(series, 0, 1, [1, 2])).get_xlabel()
+    'lags'
+    """
     setting = "lags" if "lags" in getattr(table, "columns", ()) else "bins"
     columns = [setting, "measure", "source", "target", "bits"]
     style.require_table(table, columns, "sweep_lags or sweep_bins")
@@ -25,7 +45,7 @@ def sweep(table: Any, *, ax: Any = None) -> Any:
     measures, ways = list(dict.fromkeys(table["measure"])), list(dict.fromkeys(pairs))
     names = [style.wrapped(str(way), 30, 5) for way in ways]
     ax = style.axes(ax, 6 + max(1.4, style.inches(names)[0]), 4)
-    entries = []
+    entries: list[style.Entry] = []
     for kind, measure in enumerate(measures):
         for way, pair in enumerate(ways):
             rows = table[(table["measure"] == measure).to_numpy() & (pairs == pair)]
@@ -39,10 +59,24 @@ def sweep(table: Any, *, ax: Any = None) -> Any:
     return ax
 
 
-def message(table: Any, *, ax: Any = None) -> Any:
+def message(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw the time course from `message_information`, or those from `message_flow`.
 
     A few signals are lines. More than six become a grid of signals and times.
+
+    Parameters
+    ----------
+    table
+        The table from either function.
+    ax
+        The Axes to draw in; new ones by default.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> course = pif.message_information(pif.papers.schalkwijk_kailath(5), "theta", "bob")
+    >>> pif.plot.message(course).get_title()
+    'Information about theta in bob'
     """
     style.require_table(table, ["bits"], "message_information or message_flow")
     if "source" in table and "time" not in table:
@@ -55,7 +89,7 @@ def message(table: Any, *, ax: Any = None) -> Any:
         return _message_grid(ax, table, signals, distinct)
     names = [style.wrapped(signal, 26) for signal in distinct]
     ax = style.axes(ax, 6.4 + max(1.0, style.inches(names)[0]), 3.8)
-    entries = []
+    entries: list[style.Entry] = []
     has_best = bool(np.any(style.floats(table, "best_bits") > style.floats(table, "bits") + 1e-9))
     for kind, signal in enumerate(distinct):
         rows = table[signals == signal]
@@ -77,16 +111,16 @@ def message(table: Any, *, ax: Any = None) -> Any:
     return ax
 
 
-def _positions(times: Any) -> np.ndarray:
+def _positions(times: pd.Series) -> np.ndarray:
     return times.to_numpy() if times.dtype.kind in "iufM" else times.astype(str).to_numpy(object)
 
 
-def _message_grid(ax: Any, table: Any, signals: np.ndarray, distinct: list[str]) -> Any:
-    import pandas as pd
-
+def _message_grid(
+    ax: Axes | None, table: pd.DataFrame, signals: np.ndarray, distinct: list[str]
+) -> Axes:
     names = [style.wrapped(signal, 26, 2) for signal in distinct]
     width, height = style.inches(names)
-    step = -(-len(names) // 80)
+    step = -(-len(names) // style.MOST_TICKS)
     ax = style.axes(ax, 7 + width, 1.2 + (height + 0.08) * len(names) / step)
     rows, (columns, times) = pd.factorize(signals)[0], pd.factorize(table["time"], sort=True)
     bits = style.floats(table, "best_bits" if "best_bits" in table else "bits")
@@ -104,12 +138,12 @@ def _message_grid(ax: Any, table: Any, signals: np.ndarray, distinct: list[str])
     return ax
 
 
-def _key(kind: int) -> Any:
+def _key(kind: int) -> Line2D:
     return style.key(COLOURS[kind % 6], marker=MARKERS[kind % 6], markersize=4.5)
 
 
 def _course(
-    ax: Any, x: np.ndarray, rows: Any, kind: int, dashes: str = "-", marked: bool = True
+    ax: Axes, x: np.ndarray, rows: pd.DataFrame, kind: int, dashes: str = "-", marked: bool = True
 ) -> None:
     """A line with its interval as a band. Open markers are not shown to differ from zero."""
     bits, low, high = (style.floats(rows, column) for column in ("bits", "low", "high"))
@@ -118,16 +152,20 @@ def _course(
     if np.isfinite(high - np.nan_to_num(low)).any():
         ax.fill_between(x, style.finite(low), style.finite(high), color=colour, alpha=0.15, lw=0)
     is_open = style.floats(rows, "p_value") > LEVEL
-    look = {"color": colour, "linestyle": "none", "markersize": 4.5 if len(x) <= 60 else 2}
+    look: style.Look = {
+        "color": colour,
+        "linestyle": "none",
+        "markersize": 4.5 if len(x) <= 60 else 2,
+    }
     for chosen, face in [(is_open, "white"), (~is_open, colour)] if marked else []:
         y = style.finite(bits)[chosen]
-        ax.plot(x[chosen], y, marker=MARKERS[kind % 6], markerfacecolor=face, **look)
+        ax.plot(x[chosen], y, **(look | {"marker": MARKERS[kind % 6], "markerfacecolor": face}))
     for time in x[bits == np.inf]:
         top = ("data", "axes fraction")
         ax.annotate("∞", (time, 1), xycoords=top, color=colour, ha="center", va="top")
 
 
-def _finish(ax: Any, table: Any, along: str, entries: list[tuple[Any, str]]) -> None:
+def _finish(ax: Axes, table: pd.DataFrame, along: str, entries: list[style.Entry]) -> None:
     from matplotlib.dates import ConciseDateFormatter
     from matplotlib.ticker import FixedLocator, MaxNLocator
 
@@ -145,7 +183,7 @@ def _finish(ax: Any, table: Any, along: str, entries: list[tuple[Any, str]]) -> 
     elif kind != "f" and not isinstance(locator, FixedLocator):
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     if np.isfinite(style.floats(table, "p_value")).any():
-        look: dict[str, Any] = {"marker": "o", "markersize": 4.5, "linestyle": "none"}
+        look: style.Look = {"marker": "o", "markersize": 4.5, "linestyle": "none"}
         entries.append((style.key(**look), f"p ≤ {LEVEL}"))
-        entries.append((style.key(markerfacecolor="white", **look), f"p > {LEVEL}"))
+        entries.append((style.key(**(look | {"markerfacecolor": "white"})), f"p > {LEVEL}"))
     style.legend(ax, entries)

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from ..graphs.causal_graph import CausalGraph, Edge
+from ..graphs.lagged import as_nodes
 from ..variables import Name, is_timed
 from .layers import Placement, place
 
@@ -71,8 +71,7 @@ def lay_out(
 
 def _times(graph: CausalGraph) -> dict[Name, int]:
     """Each node's time, if all have one and no edge runs backwards."""
-    nodes: tuple[Any, ...] = graph.nodes
-    times = {node: node[1] for node in nodes if is_timed(node)}
+    times: dict[Name, int] = {n: n[1] for n in as_nodes(tuple(filter(is_timed, graph.nodes)))}
     is_forward = len(times) == len(graph.nodes) and all(
         times[a] <= times[b] for a, b in graph.edges
     )

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
+import pandas as pd
 
 from ..errors import InfoFlowError
+from ..measures.result import Result
+from ..measures.rows import FIGURES
 from ..queries import LEVEL
-from ..variables import describe_states
+from ..variables import Names, describe_states
 from . import style
-from .style import COLOURS, FONT_SIZE, GREY, LITERAL, MARKERS, PALE, VERMILION
+from .style import COLOURS, GREY, LITERAL, MARKERS, PALE, VERMILION
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 MAX_ROWS = 30
 MEASURES = {"granger": "Granger causality"}
@@ -21,12 +28,27 @@ def measure_name(measure: str) -> str:
     return MEASURES.get(measure, str(measure).replace("_", " ").capitalize())
 
 
-def direction(source: Any, target: Any) -> str:
+def direction(source: Names, target: Names) -> str:
     return " → ".join(style.wrapped(style.name_of(end), 60, 1) for end in (source, target))
 
 
-def comparison(table: Any, *, ax: Any = None) -> Any:
-    """Draw the table from `compare`: each measure in each direction, with its interval."""
+def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw the table from `compare`: each measure in each direction, with its interval.
+
+    Parameters
+    ----------
+    table
+        The table from `compare`.
+    ax
+        The Axes to draw in; new ones by default.
+
+    Examples
+    --------
+    >>> import numpy as np, pgmpy_infoflow as pif
+    >>> series = pif.TimeSeries.from_arrays(np.random.default_rng(0).integers(2, size=(200, 2)))
+    >>> pif.plot.comparison(pif.compare(series, 0, 1)).get_xlabel()
+    'bits, with 95% intervals'
+    """
     style.require_table(table, ["measure", "source", "target", "bits"], "compare")
     measures = list(dict.fromkeys(table["measure"]))
     table = table.iloc[np.argsort([measures.index(m) for m in table["measure"]], kind="stable")]
@@ -49,10 +71,25 @@ def comparison(table: Any, *, ax: Any = None) -> Any:
     return ax
 
 
-def estimate(result: Any, *, by_state: bool = True, ax: Any = None) -> Any:
-    """Draw one result with its interval, above its value in each imposed or given state."""
-    import pandas as pd
+def estimate(result: Result, *, by_state: bool = True, ax: Axes | None = None) -> Axes:
+    """Draw one result with its interval, above its value in each imposed or given state.
 
+    Parameters
+    ----------
+    result
+        The answer to a flow or another single question.
+    by_state
+        Whether to add a row for each state.
+    ax
+        The Axes to draw in; new ones by default.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> flow = pif.information_flow(pif.papers.example_3(), "W", "Z", do="Y")
+    >>> pif.plot.estimate(flow).get_title()
+    'Information flow I(W -> Z | do(Y))'
+    """
     _require_result(result)
     low, high = result.interval or (np.nan, np.nan)
     table = pd.DataFrame({"bits": [result.bits], "low": low, "high": high})
@@ -63,19 +100,18 @@ def estimate(result: Any, *, by_state: bool = True, ax: Any = None) -> Any:
             note = f"; the {MAX_ROWS} likeliest of {len(states):,} states"
             states = states.nlargest(MAX_ROWS, "probability")
         names = ["all states", *_state_names(states)]
-        table = pd.concat([table, states[["bits"]]], ignore_index=True)
+        table = pd.concat([table, states.filter(["bits", "low", "high"])], ignore_index=True)
     ax = _named_rows(ax, names, table, [0] + [1] * (len(table) - 1), np.zeros(len(table), bool))
     if len(table) > 1:
         ax.axhline(0.5, color=PALE, linewidth=0.8)
-        note += "; states are uncorrected" if result.raw_bits != result.bits else ""
     ax.set_xlabel(style.wrapped(ax.get_xlabel() + note, 70))
     style.titled(ax, result.title)
     return ax
 
 
-def _state_names(states: Any) -> list[str]:
+def _state_names(states: pd.DataFrame) -> list[str]:
     shares = states["probability"]
-    states = states.drop(columns=["probability", "bits"])
+    states = states.drop(columns=["probability", "raw_bits", *FIGURES], errors="ignore")
     states = states if len(states.columns) else states.index.to_frame(index=False)
     return [
         f"{describe_states(row)} ({share:.0%})"
@@ -83,8 +119,25 @@ def _state_names(states: Any) -> list[str]:
     ]
 
 
-def check(table: Any, *, ax: Any = None) -> Any:
-    """Draw the table from `check_graph`: how far the data are from each claim of the graph."""
+def check(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw the table from `check_graph`: how far the data are from each claim of the graph.
+
+    Parameters
+    ----------
+    table
+        The table from `check_graph`.
+    ax
+        The Axes to draw in; new ones by default.
+
+    Examples
+    --------
+    >>> import pandas as pd, pgmpy_infoflow as pif
+    >>> counts = pd.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [80, 20, 50, 50]})
+    >>> import networkx as nx
+    >>> apart = pif.Observations(counts, nx.DiGraph({"x": [], "y": []}), weights="n")
+    >>> pif.plot.check(pif.check_graph(apart)).get_title()
+    'The data contradict 1 of 1 implications'
+    """
     style.require_table(table, ["implication", "bits", "contradicted"], "check_graph")
     failed = table["contradicted"].astype("boolean").fillna(False).to_numpy(bool)
     order = np.lexsort([-np.nan_to_num(style.floats(table, "bits"), nan=-1), ~failed])
@@ -100,10 +153,26 @@ def check(table: Any, *, ax: Any = None) -> Any:
     return ax
 
 
-def null(result: Any, *, ax: Any = None) -> Any:
-    """Draw the uncorrected estimate against the values that chance alone gives."""
+def null(result: Result, *, ax: Axes | None = None) -> Axes:
+    """Draw the uncorrected estimate against the values that chance alone gives.
+
+    Parameters
+    ----------
+    result
+        An answer from data, with its test.
+    ax
+        The Axes to draw in; new ones by default.
+
+    Examples
+    --------
+    >>> import pandas as pd, pgmpy_infoflow as pif
+    >>> counts = pd.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [80, 20, 50, 50]})
+    >>> flow = pif.information_flow(pif.Observations(counts, [("x", "y")], weights="n"), "x", "y")
+    >>> pif.plot.null(flow).get_ylabel()
+    'draws'
+    """
     _require_result(result)
-    if np.ndim(result.null) == 0 or not np.isfinite(result.null).any():
+    if result.null is None or not np.isfinite(result.null).any():
         raise InfoFlowError(
             "this result has no null draws to plot: it is exact, its test is a formula, or "
             "n_resamples was 0. Use plot.estimate for it."
@@ -116,12 +185,15 @@ def null(result: Any, *, ax: Any = None) -> Any:
     # Bars stay visible when the estimate lies far out.
     n_bins = int(np.clip(120 * (high - low) / reach, 1, 30))
     edges = np.linspace(low, max(high, low + reach / 120), n_bins + 1)
-    *_, bars = ax.hist(draws, edges, color=GREY)
+    ax.hist(draws, edges.tolist(), color=GREY)
     if np.isfinite(result.raw_bits):
         ax.axvline(result.raw_bits, color=VERMILION, linewidth=2)
     seen = f"observed: {style.number(result.raw_bits)}"
     seen += "" if result.p_value is None else f" (p = {result.p_value:.2g})"
-    entries = [(bars[0], f"{len(draws):,} null draws"), (style.key(VERMILION, linewidth=2), seen)]
+    entries = [
+        (style.key(GREY, linewidth=7), f"{len(draws):,} null draws"),
+        (style.key(VERMILION, linewidth=2), seen),
+    ]
     ax.set(xlabel="bits, before the correction for bias", ylabel="draws")
     ax.locator_params(axis="x", nbins=6)
     style.legend(ax, entries, below=True, ncols=2)
@@ -129,19 +201,24 @@ def null(result: Any, *, ax: Any = None) -> Any:
     return ax
 
 
-def _require_result(result: Any) -> None:
-    if not hasattr(result, "raw_bits"):
+def _require_result(result: object) -> None:
+    if not isinstance(result, Result):
         raise InfoFlowError(f"this picture takes a Result, not {type(result).__name__}")
 
 
-def _key(kind: int, **look: Any) -> Any:
+def _key(kind: int, **look: Unpack[style.Look]) -> Line2D:
     look = {"marker": MARKERS[kind % 6], "linestyle": "none", **look}
-    return style.key(look.pop("color", COLOURS[kind % 6]), **look)
+    return style.key(COLOURS[kind % 6], **look)
 
 
 def _named_rows(
-    ax: Any, names: list[str], table: Any, kinds: list[int], is_open: np.ndarray, footer: float = 0
-) -> Any:
+    ax: Axes | None,
+    names: list[str],
+    table: pd.DataFrame,
+    kinds: list[int],
+    is_open: np.ndarray,
+    footer: float = 0,
+) -> Axes:
     names = [style.wrapped(name, 48, 3) for name in names]
     width, height = style.inches(names)
     ax = style.axes(ax, 5.6 + width, 1.2 + footer + (height + 0.1) * len(names))
@@ -150,7 +227,9 @@ def _named_rows(
     return ax
 
 
-def _rows(ax: Any, y: np.ndarray, table: Any, kinds: Sequence[int], is_open: np.ndarray) -> None:
+def _rows(
+    ax: Axes, y: np.ndarray, table: pd.DataFrame, kinds: Sequence[int], is_open: np.ndarray
+) -> None:
     """A point and an interval per row, with its number in the right margin."""
     bits, low, high = (style.floats(table, column) for column in ("bits", "low", "high"))
     values = np.r_[bits, low, high]
@@ -168,11 +247,7 @@ def _rows(ax: Any, y: np.ndarray, table: Any, kinds: Sequence[int], is_open: np.
             markerfacecolor="white" if is_open[row] else colour,
             clip_on=bool(np.isnan(bits[row])),
         )
-        margin = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
-        text = style.number(bits[row])
-        ax.annotate(text, (1, y[row]), (8, 0), va="center", size=FONT_SIZE, **margin)
-    ax.set(xlim=(left, right), ylim=(y[-1] + 0.7, -0.7))
+        style.in_margin(ax, y[row], style.number(bits[row]))
+    ax.set_xlim(left, right)
     ax.set_xlabel("bits, with 95% intervals" if np.isfinite(low).any() else "bits")
-    ax.locator_params(axis="x", nbins=6)
-    ax.spines["left"].set_visible(False)
-    ax.tick_params(axis="y", length=0)
+    style.as_rows(ax, y[-1])

@@ -6,11 +6,15 @@ import io
 import os
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..errors import InfoFlowError
 from ..files.output import write_output
 from ..files.source import Path
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 # Without a date, the same figure gives the same bytes.
 FORMATS = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}, "jpg": None}
@@ -25,25 +29,54 @@ def picture_format(path: Path) -> str:
     return form
 
 
-def save(ax_or_figure: Any, path: Path, inputs: Iterable[Any] = ()) -> None:
-    """Write a picture, whole or not at all, and never over one of `inputs`."""
+def save(ax_or_figure: Axes | Figure, path: Path, inputs: Iterable[object] = ()) -> None:
+    """Write a picture, whole or not at all, and never over one of `inputs`.
+
+    Parameters
+    ----------
+    ax_or_figure
+        The picture.
+    path
+        A name that ends in .png, .svg, .pdf or .jpg.
+    inputs
+        Files that must be left as they are.
+
+    Examples
+    --------
+    >>> import tempfile, pgmpy_infoflow as pif
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     pif.plot.save(pif.plot.graph("x -> y"), f"{folder}/graph.png")
+    """
     write_output(path, _render(ax_or_figure, picture_format(path)), inputs)
 
 
-def svg(ax_or_figure: Any) -> str:
-    """An `<svg>` element for a web page. Names in it are escaped text."""
+def svg(ax_or_figure: Axes | Figure) -> str:
+    """An `<svg>` element for a web page. Names in it are escaped text.
+
+    Parameters
+    ----------
+    ax_or_figure
+        The picture.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> pif.plot.svg(pif.plot.graph("x -> y"))[:4]
+    '<svg'
+    """
     text = _render(ax_or_figure, "svg").decode()
     return text[text.index("<svg") :]
 
 
-def _render(ax_or_figure: Any, form: str) -> bytes:
+def _render(ax_or_figure: Axes | Figure, form: str) -> bytes:
     import matplotlib
 
     figure = ax_or_figure.figure.figure
     dpi = min(200, (_MAX_PIXELS / figure.get_size_inches().prod()) ** 0.5)
-    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "infoflow", "pdf.fonttype": 42}
     buffer = io.BytesIO()
-    with matplotlib.rc_context(settings), warnings.catch_warnings():
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rc("svg", fonttype="none", hashsalt="infoflow")
+        matplotlib.rc("pdf", fonttype=42)
         if form == "svg":  # The viewer's fonts draw the text.
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
         figure.savefig(buffer, format=form, dpi=dpi, bbox_inches="tight", metadata=FORMATS[form])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,13 +11,32 @@ from ..queries import LEVEL
 from . import style
 from .style import FONT_SIZE, INK, LITERAL
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
 MAX_NAMES = 1_000
-_MAX_TICKS, _MAX_NUMBERED = 80, 12
+_MAX_NUMBERED = 12
 _NO_ANSWER = "#BDBDBD"
 
 
-def heatmap(table: Any, *, ax: Any = None) -> Any:
-    """Draw the table from `pairwise`: a row per source and a column per target."""
+def heatmap(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw the table from `pairwise`: a row per source and a column per target.
+
+    Parameters
+    ----------
+    table
+        The table from `pairwise`.
+    ax
+        The Axes to draw in; new ones by default.
+
+    Examples
+    --------
+    >>> import numpy as np, pgmpy_infoflow as pif
+    >>> series = pif.TimeSeries.from_arrays(np.random.default_rng(0).integers(2, size=(200, 2)))
+    >>> pif.plot.heatmap(pif.pairwise(series)).get_xlabel()
+    'target'
+    """
     style.require_table(table, ["source", "target", "bits"], "pairwise")
     sources, targets = ([style.name_of(n) for n in table[end]] for end in ("source", "target"))
     if len(set(zip(sources, targets, strict=True))) < len(table):
@@ -29,14 +48,14 @@ def heatmap(table: Any, *, ax: Any = None) -> Any:
     is_numbered = len(names) <= _MAX_NUMBERED
     width, height = style.inches(texts)
     cell = 0.58 if is_numbered else height + 0.06
-    side = max(2.4, cell * min(len(names), _MAX_TICKS))
+    side = max(2.4, cell * min(len(names), style.MOST_TICKS))
     is_turned = width > side / len(names) - 0.06
     ax = style.axes(ax, side + width + 1.4, side + (width if is_turned else height) + 0.9)
 
     rows, columns = (np.array([names[name] for name in ends]) for ends in (sources, targets))
     bits, is_found = style.floats(table, "bits"), style.floats(table, "q_value") <= LEVEL
     grid(ax, rows, columns, bits, (len(names), len(names)))
-    step = -(-len(names) // _MAX_TICKS)
+    step = -(-len(names) // style.MOST_TICKS)
     ticks, texts = range(0, len(names), step), texts[::step]
     room = min(ax.bbox.size) / ax.figure.dpi / len(ticks)
     size = FONT_SIZE * min(1, room / height)
@@ -48,8 +67,8 @@ def heatmap(table: Any, *, ax: Any = None) -> Any:
     if is_numbered:
         for row, column, value, star in zip(rows, columns, bits, is_found, strict=True):
             text = "–" if np.isnan(value) else _short(value) + "*" * bool(star)
-            look = {"color": _ink(value, bits), "size": min(8, 16 * room)}
-            ax.text(column, row, text, ha="center", va="center", **look)
+            ink, size = _ink(value, bits), min(8, 16 * room)
+            ax.text(column, row, text, ha="center", va="center", color=ink, size=size)
     else:
         dots(ax, rows, columns, bits, is_found, min(3.5, 20 * room / step))
     if np.isfinite(style.floats(table, "q_value")).any():
@@ -67,7 +86,7 @@ def _ink(value: float, bits: np.ndarray) -> str:
 
 
 def grid(
-    ax: Any, rows: np.ndarray, columns: np.ndarray, bits: np.ndarray, shape: tuple[int, int]
+    ax: Axes, rows: np.ndarray, columns: np.ndarray, bits: np.ndarray, shape: tuple[int, int]
 ) -> None:
     """Colour the listed cells by their bits, or grey without an answer. The rest stay blank."""
     from matplotlib import colormaps
@@ -86,7 +105,12 @@ def grid(
 
 
 def dots(
-    ax: Any, rows: np.ndarray, columns: np.ndarray, bits: np.ndarray, marked: Any, size: float
+    ax: Axes,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    bits: np.ndarray,
+    marked: np.ndarray,
+    size: float,
 ) -> None:
     """Put a dot on the marked cells of a grid."""
     top = style.largest(bits)

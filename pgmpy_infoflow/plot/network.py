@@ -5,31 +5,38 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from ..errors import InfoFlowError, TooLargeError
 from ..graphs.causal_graph import CausalGraph, Edge
 from ..graphs.conversion import as_causal_graph
-from ..systems.base import split_condition
 from ..queries import LEVEL
+from ..systems.base import split_condition
 from ..variables import Name, Names, is_timed, label
 from . import style
 from .drawing import Drawing, label_spots, lay_out
 from .style import BLUE, FONT_SIZE, GREY, INK, LITERAL, ORANGE
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.patches import Patch
+
+Flows: TypeAlias = "pd.DataFrame | Mapping[Edge, float] | None"
+
 MAX_NODES = 250
 _MAX_NUMBERED_EDGES = 20
 _THIN, _THICK = 0.8, 6.0
-_NODES: dict[str, dict[str, Any]] = {
+_NODES: dict[str, dict[str, str | float]] = {
     "measured": {"facecolor": "#F4F4F4", "edgecolor": INK, "linewidth": 0.8},
     "imposed": {"facecolor": "#FBE2AE", "edgecolor": ORANGE, "linewidth": 2.2},
     "hidden": {"facecolor": "white", "edgecolor": GREY, "linewidth": 1.0, "linestyle": "--"},
 }
 
 
-def graph(graph: Any, flows: Any = None, *, do: Names = (), ax: Any = None) -> Any:
+def graph(graph: object, flows: Flows = None, *, do: Names = (), ax: Axes | None = None) -> Axes:
     """Draw a causal graph in layers.
 
     Parameters
@@ -40,6 +47,15 @@ def graph(graph: Any, flows: Any = None, *, do: Names = (), ax: Any = None) -> A
         The table from `edge_flows`, or a mapping from `(cause, effect)` to bits.
     do
         The nodes to mark as imposed: names, or a dict of states.
+    ax
+        The Axes to draw in; new ones by default.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> ax = pif.plot.graph("x -> y", {("x", "y"): 0.25})
+    >>> [text.get_text() for text in ax.texts]
+    ['x', 'y', '0.25']
     """
     graph = _as_graph(graph)
     values, doubtful = _edge_values(graph, flows)
@@ -65,7 +81,7 @@ def graph(graph: Any, flows: Any = None, *, do: Names = (), ax: Any = None) -> A
     canvas = _Canvas(ax, low, high, len(entries))
     _draw_edges(canvas, drawing, values, doubtful)
     for node, frame in zip(texts, frames, strict=True):
-        canvas.box(frame, _NODES[roles[node]])
+        canvas.box(frame, roles[node])
         canvas.text(frame[:2], texts[node], FONT_SIZE)
     numbered = [edge for edge, bits in values.items() if not math.isnan(bits)]
     if is_numbered:
@@ -79,7 +95,7 @@ def graph(graph: Any, flows: Any = None, *, do: Names = (), ax: Any = None) -> A
     return canvas.ax
 
 
-def _as_graph(thing: Any) -> CausalGraph:
+def _as_graph(thing: object) -> CausalGraph:
     if isinstance(thing, (str, os.PathLike)):
         from ..files.graphs import load_graph
 
@@ -93,11 +109,11 @@ def _as_graph(thing: Any) -> CausalGraph:
     return graph
 
 
-def _series(node: Any) -> Name:
-    return node[0] if is_timed(node) else node
+def _series(node: Name) -> Name:
+    return node[0] if isinstance(node, tuple) and is_timed(node) else node
 
 
-def _edge_values(graph: CausalGraph, flows: Any) -> tuple[dict[Edge, float], set[Edge]]:
+def _edge_values(graph: CausalGraph, flows: Flows) -> tuple[dict[Edge, float], set[Edge]]:
     """Each edge's bits, and the edges whose flow is not shown to differ from zero."""
     if flows is None or not graph.edges:
         return {}, set()
@@ -155,14 +171,19 @@ def _draw_edges(
             canvas.edge(curve, "#B5B5B5" if edge in doubtful else BLUE, _width(values[edge], top))
 
 
+def _styled(patch: Patch, role: str) -> Patch:
+    patch.update(_NODES[role])
+    return patch
+
+
 def _legend(
     graph: CausalGraph, roles: dict[Name, str], values: dict[Edge, float], doubtful: set[Edge]
-) -> list[tuple[Any, str]]:
+) -> list[style.Entry]:
     from matplotlib.patches import Patch
 
     bits = np.array(list(values.values()))
     top = style.largest(bits)
-    entries = []
+    entries: list[style.Entry] = []
     for value in (top, top / 2, 0) if np.isfinite(bits).any() else ():
         line = style.key(BLUE, linewidth=_width(value, top), solid_capstyle="butt")
         entries.append((line, f"{style.number(value)} bit{'s' * (style.number(value) != '1')}"))
@@ -171,8 +192,8 @@ def _legend(
         (np.isnan(bits).any(), style.key(GREY, linestyle=":"), "no answer"),
         (graph.bidirected, style.key(linestyle="--", linewidth=1), "hidden common cause"),
         (graph.undirected, style.key(linewidth=1), "no arrow: direction unknown"),
-        ("imposed" in roles.values(), Patch(**_NODES["imposed"]), "imposed"),
-        ("hidden" in roles.values(), Patch(**_NODES["hidden"]), "hidden"),
+        ("imposed" in roles.values(), _styled(Patch(), "imposed"), "imposed"),
+        ("hidden" in roles.values(), _styled(Patch(), "hidden"), "hidden"),
     ]:
         entries += [(handle, words)] if is_shown else []
     return entries
@@ -181,7 +202,7 @@ def _legend(
 class _Canvas:
     """Axes measured in the drawing's points. Text and lines shrink to fit a caller's Axes."""
 
-    def __init__(self, ax: Any, low: np.ndarray, high: np.ndarray, n_legend: int) -> None:
+    def __init__(self, ax: Axes | None, low: np.ndarray, high: np.ndarray, n_legend: int) -> None:
         size = (high - low) / 72
         width = max(size[0], 4.5 if n_legend else 1.5)
         room = width if ax is None else ax.bbox.width / ax.figure.dpi
@@ -189,25 +210,37 @@ class _Canvas:
         footer = 0.2 * math.ceil(n_legend / self.legend_columns) + 0.2
         self.ax = style.axes(ax, width, size[1] + footer)
         if ax is None:
-            self.ax.figure.set_layout_engine("none")
-            self.ax.set_position([0, footer / (size[1] + footer), 1, size[1] / (size[1] + footer)])
-        self.scale = min(1.0, *(self.ax.bbox.size / self.ax.figure.dpi / size))
+            self.ax.figure.figure.set_layout_engine("none")
+            self.ax.set_position((0, footer / (size[1] + footer), 1, size[1] / (size[1] + footer)))
+        self.scale = min(1.0, *(np.divide(self.ax.bbox.size, size) / self.ax.figure.dpi))
         self.ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
         self.ax.set_axis_off()
 
-    def text(self, point: np.ndarray, text: str, size: float, **more: Any) -> None:
-        more |= {"ha": "center", "va": "center_baseline" if "\n" not in text else "center"}
+    def text(
+        self, point: np.ndarray, text: str, size: float, bbox: dict[str, str] | None = None
+    ) -> None:
+        va = "center" if "\n" in text else "center_baseline"
         self.ax.text(
-            *point, text, fontsize=size * self.scale, color=INK, zorder=4, **LITERAL, **more
+            point[0],
+            point[1],
+            text,
+            fontsize=size * self.scale,
+            color=INK,
+            zorder=4,
+            ha="center",
+            va=va,
+            bbox=bbox,
+            **LITERAL,
         )
 
-    def box(self, frame: np.ndarray, look: dict[str, Any]) -> None:
+    def box(self, frame: np.ndarray, role: str) -> None:
         from matplotlib.patches import FancyBboxPatch
 
-        look = look | {"linewidth": look["linewidth"] * self.scale, "zorder": 3}
         corner, (width, height) = tuple(frame[:2] - frame[2:]), 2 * frame[2:]
         shape = "round,pad=0,rounding_size=5"
-        self.ax.add_patch(FancyBboxPatch(corner, width, height, boxstyle=shape, **look))
+        patch = _styled(FancyBboxPatch(corner, width, height, boxstyle=shape, zorder=3), role)
+        patch.set_linewidth(patch.get_linewidth() * self.scale)
+        self.ax.add_patch(patch)
 
     def edge(
         self, curve: np.ndarray, colour: str, width: float, dashes: str = "-", heads: int = 1

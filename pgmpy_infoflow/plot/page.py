@@ -5,7 +5,7 @@ from __future__ import annotations
 from base64 import b64encode
 from collections.abc import Callable, Iterable
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -13,6 +13,10 @@ from ..errors import InfoFlowError
 from ..measures.result import Result
 from .cells import shown_cells
 from .export import svg
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _MOST_ROWS = 300
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -41,7 +45,7 @@ class Page:
     def __init__(self, title: str) -> None:
         self._title, self._parts = title, [_tag("h1", title)]
         self._heading = title
-        self.last_picture: Any = None
+        self.last_picture: Axes | Figure | None = None
 
     def heading(self, text: str) -> None:
         self._heading = text
@@ -59,7 +63,7 @@ class Page:
     def items(self, texts: Iterable[str]) -> None:
         self._parts.append(f"<ul>{''.join(_tag('li', text) for text in texts)}</ul>")
 
-    def picture(self, draw: Callable[[], Any]) -> None:
+    def picture(self, draw: Callable[[], Axes | Figure]) -> None:
         try:
             self.last_picture = draw()
             # As an image, each picture keeps its own identifiers and styles.
@@ -74,7 +78,7 @@ class Page:
         self.paragraph(result.headline, "lead")
         self._grid([], result.details())
 
-    def table(self, table: pd.DataFrame, draw: Callable[[], Any] | None = None) -> None:
+    def table(self, table: pd.DataFrame, draw: Callable[[], Axes | Figure] | None = None) -> None:
         if "summary" in table.attrs:
             self.paragraph(table.attrs["summary"], "lead")
         if table.empty:

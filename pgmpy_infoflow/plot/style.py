@@ -7,12 +7,18 @@ import re
 import textwrap
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack
 
 import numpy as np
+import pandas as pd
 
 from ..errors import InfoFlowError
-from ..variables import is_timed, label, labels
+from ..variables import Names, is_timed, label, labels
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 # Okabe and Ito's colours, which stay apart in colour-blind vision. Shapes repeat the distinction.
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = COLOURS = (
@@ -25,11 +31,35 @@ BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = COLOURS = (
 )
 MARKERS = "osD^vP"
 INK, GREY, PALE = "#222222", "#8C8C8C", "#E6E6E6"
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 FONT_SIZE = 9.0
+# More names than this along one axis cannot be read.
+MOST_TICKS = 80
+
+Entry: TypeAlias = "tuple[Artist | tuple[Artist, ...], str]"
 
 
-def axes(ax: Any, width: float, height: float) -> Any:
+class Look(TypedDict, total=False):
+    """The properties of matplotlib's lines and patches that the pictures set."""
+
+    color: str
+    alpha: float
+    linewidth: float
+    linestyle: str
+    marker: str
+    markersize: float
+    markerfacecolor: str
+    solid_capstyle: Literal["butt"]
+
+
+class _Literal(TypedDict):
+    parse_math: bool
+    usetex: bool
+
+
+LITERAL = _Literal(parse_math=False, usetex=False)
+
+
+def axes(ax: Axes | None, width: float, height: float) -> Axes:
     """The caller's Axes, or new ones in a figure of so many inches."""
     if ax is None:
         import matplotlib.pyplot as plt
@@ -41,10 +71,14 @@ def axes(ax: Any, width: float, height: float) -> Any:
     return ax
 
 
-def name_of(thing: Any) -> str:
+def name_of(thing: Names) -> str:
     """A name, or a group of names, as it is printed."""
     is_group = not is_timed(thing) and isinstance(thing, (list, tuple))
     return labels(thing) if is_group else label(thing)
+
+
+def value_of(state: object) -> str:
+    return f"{state:.4g}" if isinstance(state, float) and abs(state) < 1e4 else str(state)
 
 
 def wrapped(text: str, width: int = 30, lines: int = 3) -> str:
@@ -82,44 +116,70 @@ def number(bits: float) -> str:
     return "0" if abs(bits) < 1e-12 else f"{bits:.3g}" if abs(bits) >= 0.1 else f"{bits:.2g}"
 
 
-def titled(ax: Any, title: str) -> None:
+def titled(ax: Axes, title: str) -> None:
     room = int(ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi * 11)
     ax.set_title(wrapped(title, max(30, room), 4), fontsize=FONT_SIZE + 1.5, **LITERAL)
 
 
-def key(colour: str = INK, **style: Any) -> Any:
+def in_margin(ax: Axes, y: float, text: str) -> None:
+    """Write a row's figure to the right of the Axes."""
+    at = ("axes fraction", "data")
+    ax.annotate(text, (1, y), (8, 0), at, "offset points", va="center", size=FONT_SIZE)
+
+
+def as_rows(ax: Axes, last: float) -> None:
+    """Make the vertical axis a list, read from the top."""
+    ax.set_ylim(last + 0.7, -0.7)
+    ax.locator_params(axis="x", nbins=6)
+    ax.spines["left"].set_visible(False)
+    ax.tick_params(axis="y", length=0)
+
+
+def key(colour: str = INK, **style: Unpack[Look]) -> Line2D:
     """A line or marker for a legend."""
     from matplotlib.lines import Line2D
 
-    return Line2D([], [], color=colour, **style)
+    line = Line2D([], [], color=colour)
+    line.update(dict(style))
+    return line
 
 
-def legend(ax: Any, entries: Sequence[tuple[Any, str]], below: bool = False, **style: Any) -> None:
+def legend(
+    ax: Axes,
+    entries: Sequence[Entry],
+    below: bool = False,
+    ncols: int = 1,
+    fontsize: float = FONT_SIZE,
+) -> None:
     """A legend outside the Axes, so that it hides nothing."""
     if not entries:
         return
-    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
-    if below:
-        from matplotlib.transforms import offset_copy
+    from matplotlib.transforms import offset_copy
 
-        under = offset_copy(ax.transAxes, ax.get_figure(), y=-32 * ax.axison, units="points")
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": under}
-    handles = [handle for handle, _ in entries]
-    style = {"fontsize": FONT_SIZE, "frameon": False, **place, **style}
-    box = ax.legend(handles, ["x"] * len(entries), **style)
+    under = offset_copy(ax.transAxes, ax.figure.figure, y=-32 * ax.axison, units="points")
+    box = ax.legend(
+        [handle for handle, _ in entries],
+        ["x"] * len(entries),
+        loc="upper center" if below else "upper left",
+        bbox_to_anchor=(0.5, 0) if below else (1.01, 1),
+        bbox_transform=under if below else None,
+        ncols=ncols,
+        fontsize=fontsize,
+        frameon=False,
+    )
     # Set afterwards, because matplotlib hides a label that starts with an underscore.
     for text, (_, words) in zip(box.get_texts(), entries, strict=True):
         text.set(text=words, **LITERAL)
 
 
-def require_table(table: Any, columns: Sequence[str], maker: str) -> None:
-    if not hasattr(table, "columns") or not set(columns) <= set(table.columns):
+def require_table(table: object, columns: Sequence[str], maker: str) -> None:
+    if not isinstance(table, pd.DataFrame) or not set(columns) <= set(table.columns):
         raise InfoFlowError(f"this picture takes the table that {maker} returns")
     if not len(table):
         raise InfoFlowError("the table has no rows, so there is nothing to draw")
 
 
-def floats(table: Any, column: str) -> np.ndarray:
+def floats(table: pd.DataFrame, column: str) -> np.ndarray:
     """A column as floats; all NaN if the table lacks it."""
     if column not in table:
         return np.full(len(table), np.nan)

@@ -60,6 +60,24 @@ def carried(rng, shape):
     return message, {"x": message[:, None] + rng.normal(size=shape)}
 
 
+def drifting(block, drift, effect, rng, shape):
+    """A binary message in blocks of trials (1 for a random order), and a signal that drifts."""
+    n = shape[0]
+    message = rng.integers(2, size=n) if block == 1 else np.arange(n) // block % 2
+    order = np.linspace(0, 1, n)[:, None]
+    wander = lfilter([math.sqrt(1 - 0.95**2)], [1, -0.95], rng.normal(size=(n + 60, 1)), axis=0)
+    level = {
+        "no drift": 0,
+        "a smooth drift": 2 * order + np.sin(2 * np.pi * (1.5 * order + rng.random())),
+        "a weak trend": 0.5 * order,
+        "a random drift": wander[60:],
+        "drifting counts": 0.5 * wander[60:],
+    }[drift] + effect * np.outer(message, np.arange(shape[1]) == shape[1] - 1)
+    if drift == "drifting counts":
+        return message, {"x": rng.poisson(3 * np.exp(level))}
+    return message, {"x": level + rng.normal(size=shape)}
+
+
 def estimate(simulate, shape, given, rng):
     """The last step's estimate, with the smallest p-value of all; `given` None searches."""
     message, signals = simulate(rng, shape)
@@ -69,6 +87,8 @@ def estimate(simulate, shape, given, rng):
     else:
         table = pif.message_information(series, "m", "x", given=given, rng=rng)
     last = table.iloc[-1]
+    if "cannot be told from time's" in last.note:
+        raise pif.PositivityError(last.note)
     return SimpleNamespace(
         bits=last.bits,
         raw_bits=last.raw_bits,
@@ -86,6 +106,21 @@ DESIGNS = {
     "given carries it, nonlinearly": (bent_relay, (200, 4), "z", 0),
     "given carries it, in counts": (counted_relay, (200, 10), "z", 0),
     "signal carries it": (carried, (100, 2), (), math.log2(2) / 2),
+}
+
+BLOCKS = {1: "interleaved", 10: "blocks of 10", 25: "blocks of 25", 50: "four blocks"}
+# Two unit normals 0.7 apart share this much with a fair label. That is with the drift known.
+SHIFT, SHIFT_BITS = 0.7, 0.0834
+for block, layout in BLOCKS.items():
+    for drift in ("a smooth drift", "a random drift"):
+        DESIGNS[f"{layout}, {drift}"] = partial(drifting, block, drift, 0), (200, 2), (), 0
+    simulate = partial(drifting, block, "a random drift", SHIFT)
+    DESIGNS[f"{layout}, a random drift and a shift"] = simulate, (200, 2), (), SHIFT_BITS
+DESIGNS |= {
+    "blocks of 25, drifting counts": (partial(drifting, 25, "drifting counts", 0), (200, 2), (), 0),
+    "two blocks, no drift": (partial(drifting, 100, "no drift", 0), (200, 2), (), 0),
+    "two blocks, a shift": (partial(drifting, 100, "no drift", SHIFT), (200, 2), (), SHIFT_BITS),
+    "two blocks, a weak trend": (partial(drifting, 100, "a weak trend", 0), (200, 2), (), 0),
 }
 
 

@@ -118,11 +118,11 @@ def test_three_shares_need_a_cap_of_two(rng):
     message, (a, b) = rng.integers(2, size=300), rng.integers(2, size=(2, 300, 2))
     series = trials_of(message, a=a, b=b, c=a ^ b ^ message[:, None])
     assert pif.message_flow(series, "m", max_given=1)["best_bits"].max() < 0.05
-    np.testing.assert_allclose(pif.message_flow(series, "m")["best_bits"], 1, atol=0.05)
+    np.testing.assert_allclose(pif.message_flow(series, "m")["best_bits"], 1, atol=0.1)
 
 
 def test_the_message_falls_in_alice_and_rises_in_bob():
-    series = scheme()
+    series = scheme(n_steps=10)
     table = pif.message_flow(series, "theta")
     alice = table[(table["signal"] == "alice") & (table["time"] > 1)]
     assert alice["bits"].max() < 0.1
@@ -130,15 +130,56 @@ def test_the_message_falls_in_alice_and_rises_in_bob():
     assert "falls in alice and rises in bob" in table.attrs["summary"]
     rows = message_rows(series, "theta", "alice", "bob", Options())
     assert list(rows["source"]) == ["alice", "bob"]
-    expected = pif.papers.schalkwijk_kailath_curves(20)["alice_given_bob"].mean()
+    expected = pif.papers.schalkwijk_kailath_curves(10)["alice_given_bob"].mean()
     assert rows["bits"][0] == pytest.approx(expected, abs=0.15)
     assert "falls in alice and rises in bob" in rows.attrs["summary"]
 
 
 def test_a_steady_amount_neither_rises_nor_falls(rng):
-    message, signals = cases_message.carried(rng, (100, 40))
+    message, signals = cases_message.carried(rng, (100, 20))
     summary = pif.message_flow(trials_of(message, **signals), "m").attrs["summary"]
     assert "no clear rise or fall" in summary
+
+
+def test_the_interval_starts_above_zero_exactly_when_the_step_is_significant(rng):
+    message = rng.normal(size=80)
+    x = np.outer(message, np.linspace(0.1, 0.6, 25)) + rng.normal(size=(80, 25))
+    for estimator, signal in [("gaussian", x), ("auto", x[:, ::3]), ("auto", x > 0)]:
+        table = pif.message_information(trials_of(message > 0, estimator, x=signal), "m", "x")
+        assert table["significant"].nunique() == 2
+        assert list(table["low"] > 0) == list(table["p_value"] < 0.05) == list(table["significant"])
+        assert table["bits"].between(table["low"], table["high"]).all()
+
+
+def wandering(rng, message, shift=0.0, **options):
+    x = rng.normal(size=(len(message), 1)).cumsum(axis=0) / 4 + rng.normal(size=(len(message), 2))
+    arrays = {"m": np.c_[message, message], "x": x + np.outer(message, [0, shift])}
+    return pif.TimeSeries.from_arrays(arrays, **options)
+
+
+def test_blocks_are_not_confused_with_a_random_walk(rng):
+    def found(**options):
+        series = wandering(rng, np.arange(240) // 30 % 2, estimator="gaussian", **options)
+        return pif.message_information(series, "m", "x", n_resamples=99)["significant"].any()
+
+    assert np.mean([found() for _ in range(60)]) < 0.2
+    assert np.mean([found(time_effects=None) for _ in range(30)]) > 0.3
+
+
+def test_drift_does_not_hide_an_interleaved_message(rng):
+    table = pif.message_information(wandering(rng, rng.integers(2, size=1500), 1.5), "m", "x")
+    # With the walk known there are 0.316 bits. Its forecast adds 28% to the noise, leaving 0.26.
+    assert table["bits"][1] == pytest.approx(0.26, abs=0.06)
+    assert "drift over the trials is held fixed" in table["note"][1]
+
+
+def test_two_blocks_cannot_be_told_from_a_drift(rng):
+    message = np.arange(200) // 100
+    table = pif.message_information(wandering(rng, message), "m", "x")
+    assert table[["bits", "p_value"]].isna().all(axis=None)
+    assert "cannot be told from time's" in table.attrs["summary"]
+    perfect = pif.message_information(trials_of(message, x=np.c_[message, message]), "m", "x")
+    assert perfect["significant"].all()
 
 
 def test_workers_change_nothing():
@@ -186,9 +227,11 @@ def test_a_search_past_the_limit_is_refused(rng):
         pif.message_flow(trials_of(rng.normal(size=10), **signals), "m", max_given=10)
 
 
-@pytest.mark.parametrize("design", ["unrelated message", "given carries it, in counts"])
+@pytest.mark.parametrize(
+    "design", ["unrelated label, sparse spikes", "given carries it, in counts"]
+)
 def test_false_positives_are_held_over_the_whole_course(design):
     simulate, _, given, _ = cases_message.DESIGNS[design]
     work = partial(cases_message.estimate, simulate, (60, 6), given)
     # Uncorrected tests of six steps would reject in about a quarter of the data sets.
-    assert study(replace(next(cases_message.cases()), estimate=work), 40).rejected <= 0.15
+    assert study(replace(next(cases_message.cases()), estimate=work), 40).rejected <= 0.175

@@ -117,7 +117,7 @@ def test_a_time_course_of_an_exact_system(times, texts_of):
     assert "bits" in texts_of(ax)
 
 
-@pytest.mark.parametrize("name", sorted(set(plot.__all__) - {"save", "svg"}))
+@pytest.mark.parametrize("name", sorted(set(plot.__all__) - {"save", "svg", "overlap"}))
 def test_the_wrong_input_is_named(name):
     with pytest.raises(InfoFlowError):
         getattr(plot, name)(pd.DataFrame({"other": [1]}))

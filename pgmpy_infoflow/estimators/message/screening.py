@@ -67,9 +67,10 @@ def _screen(
         groups[given, trials.spans(signal)].append(signal)
     if not usable.all():
         orders = (np.cumsum(usable) - 1)[orders[usable[orders]]].reshape(len(orders), -1)
-    message, found = [*map(variable, trials.messages(usable))], {}
+    message = [*map(variable, trials.messages(usable))]
+    found: dict[Test, Score] = {}
     for (given, spans), signals in groups.items():
-        past = [Variable(column, linear=True) for column in trials.message_past(spans, usable)]
+        past = [Variable(column, linear=True) for column in trials.message_course(spans, usable)]
         sides = [[own for node in signal for own in without_drift(node)] for signal in signals]
         answers = scores(message, sides, [*map(read, given), *past], orders)
         found |= {(signal, given): score for signal, score in zip(signals, answers, strict=True)}
