@@ -98,7 +98,7 @@ class Inference:
 def corrected(raw: np.ndarray, error: SamplingError, null_mean: np.ndarray) -> np.ndarray:
     """The estimate less a bias that moves from the null's mean at zero to the noise's at `raw`."""
     excess = np.maximum(raw - null_mean, 0.0)
-    return raw * (excess / np.maximum(excess + error.noise.mean, raw.clip(_TINY)))
+    return raw * (excess / (excess + error.noise.mean))
 
 
 def infer(

@@ -113,7 +113,7 @@ class TermSearch:
     def _is_tested(self, terms: Sequence[Term]) -> bool:
         return any(variable.name in self._tested for term in terms for variable, _ in term)
 
-    def _open_candidates(self, present: Set[Term], share: float) -> dict[Group, Candidate]:
+    def _open_candidates(self, present: Set[Term]) -> dict[Group, Candidate]:
         """The level is split evenly among the kinds of term, and within each among its terms."""
         groups = {terms: kind for terms, kind in self._groups.items() if not present >= set(terms)}
         sizes = Counter(groups.values())
@@ -123,7 +123,7 @@ class TermSearch:
                 number,
                 tuple(column for term in terms for column in self._columns[term]),
                 (LEVEL * TESTED_SHARE if is_tested else _NUISANCE_LEVEL)
-                * (self._budget * share / kinds[is_tested] / sizes[kind, is_tested]),
+                * (self._budget / kinds[is_tested] / sizes[kind, is_tested]),
             )
             for number, (terms, (kind, is_tested)) in enumerate(groups.items())
         }
@@ -132,15 +132,15 @@ class TermSearch:
         self, residuals: np.ndarray, present: Sequence[Term], share: float = 1.0, most: int = 50
     ) -> list[Term]:
         """Up to `most` groups of terms that explain `residuals` beyond those `present`."""
-        key = frozenset(present), share
+        key = frozenset(present)
         if key not in self._candidates:
-            self._candidates[key] = self._open_candidates(key[0], share)
+            self._candidates[key] = self._open_candidates(key)
         candidates = self._candidates[key]
         forced = [column for term in [(), *present] for column in self._columns.get(term, ())]
         search = Search(self._regressors, (residuals[self._rows] * self._roots)[None], forced)
-        search.forward(candidates.values(), most)
+        search.forward(candidates.values(), most, share)
         if len(search.chosen) > 1:
-            search.backward()
+            search.backward(share=share)
         added: dict[Term, None] = {}
         for terms, candidate in candidates.items() if search.chosen else ():
             if candidate in search.chosen:
@@ -148,7 +148,7 @@ class TermSearch:
                 if self._is_tested(terms):
                     # A term that passed by far would be chosen in any sample, and costs nothing.
                     certainty = math.exp(min(search.margins[candidate] / 2, 50))
-                    self.weight = min(self.weight, candidate.level / LEVEL * certainty)
+                    self.weight = min(self.weight, candidate.level * share / LEVEL * certainty)
                     self.has_tested_terms = True
         return list(added)
 

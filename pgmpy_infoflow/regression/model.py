@@ -23,6 +23,14 @@ _CONVERGED = 1e-3
 # Each round adds a few terms to each predictor, since scores describe only a small step.
 _MOST_ROUNDS, _TERMS_A_ROUND = 5, 3
 MOST_COEFFICIENTS = 2_500
+# A prior standard deviation of a quarter on products of waves keeps a surface level in corners
+# that the rows hardly reach.
+_SURFACE_PRECISION = 16.0
+
+
+def _precision(term: Term, ridge: float) -> float:
+    is_surface = len(term) > 1 and all(isinstance(shape, int) for _, shape in term)
+    return _SURFACE_PRECISION if is_surface else ridge * bool(term)
 
 
 class Model:
@@ -62,7 +70,11 @@ class Model:
             starts.append(least_squares(gram[np.ix_(kept, kept)], (weighted @ guess)[kept]))
         ends = np.cumsum([len(kept) for kept in self._kept]).tolist()
         self._parts = list(map(slice, [0, *ends], ends))
-        self._penalty = np.concatenate([ridge * (np.array(kept) > 0) for kept in self._kept])
+        penalties = (
+            np.repeat([_precision(term, ridge) for term in own], [*map(width_of, own)])[kept]
+            for own, kept in zip(self.terms, self._kept, strict=True)
+        )
+        self._penalty = np.concatenate(list(penalties))
         self._maximise(np.concatenate(starts))
 
     def _evaluate(self, coefficients: np.ndarray) -> tuple[np.ndarray, float]:

@@ -150,13 +150,16 @@ class Search:
             robust = sum(np.square(part).sum() for part in sums)
         return max(float(robust / spread), 1.0) if spread > 0 else 1.0
 
-    def forward(self, candidates: Iterable[Candidate], most: int = 50) -> list[Candidate]:
-        """Add the candidate that passes its test by most, up to `most` times. Returns those added."""
+    def forward(
+        self, candidates: Iterable[Candidate], most: int = 50, share: float = 1.0
+    ) -> list[Candidate]:
+        """Add the candidate that best passes its test, at a `share` of its level, up to `most`
+        times. Returns those added."""
         waiting = [candidate for candidate in candidates if candidate not in self.chosen]
         before, n_rows = len(self.chosen), self._responses.shape[1]
         while waiting and len(self.chosen) < before + most:
             statistics, dof = self.statistics(waiting)
-            needed = chdtri(np.maximum(dof, 1), [candidate.level for candidate in waiting])
+            needed = chdtri(np.maximum(dof, 1), [share * candidate.level for candidate in waiting])
             n_columns = len(self.columns) + dof / len(self._responses)
             margins = np.where(n_columns * _ROWS_A_COEFFICIENT <= n_rows, statistics - needed, 0)
             failed = set()
@@ -173,7 +176,7 @@ class Search:
             waiting = [candidate for n, candidate in enumerate(waiting) if n not in failed]
         return self.chosen[before:]
 
-    def backward(self, candidates: Iterable[Candidate] | None = None) -> None:
+    def backward(self, candidates: Iterable[Candidate] | None = None, share: float = 1.0) -> None:
         """Drop those of the chosen `candidates` that would not enter given the rest, last first."""
         doubted = self.chosen if candidates is None else list(candidates)
         for candidate in [c for c in reversed(self.chosen) if c in doubted]:
@@ -181,6 +184,6 @@ class Search:
             del self.chosen[position]
             self._refit()
             (statistic,), (dof,) = self.statistics([candidate])
-            if statistic > chdtri(max(dof, 1), candidate.level):
+            if statistic > chdtri(max(dof, 1), share * candidate.level):
                 self.chosen.insert(position, candidate)
                 self._refit()

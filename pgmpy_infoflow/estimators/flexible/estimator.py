@@ -14,7 +14,7 @@ from ...design.overlap import CURVE_REACH, LINE_REACH
 from ...design.plan import Plan
 from ...design.regressions import Regressions
 from ...design.sample import Column, Sample
-from ...graphs.formula import Formula, Probability
+from ...graphs.formula import Formula, Probability, Sum
 from ...laws.law import BITS_PER_NAT, Law
 from ...laws.sample import PerturbedLaw, SampleLaw
 from ...queries import Query
@@ -29,9 +29,6 @@ from .fitted import FittedPlan
 from .simulation import Simulation, densities, simulate
 
 NAME = "nonlinear"
-# Information is symmetric, so it is fitted the other way round if that explains this many more
-# nats a row, which is beyond the noise in the comparison.
-_CLEARLY_BETTER = 0.03
 # A source of which the given columns leave less than this share is replaced by its residual.
 _NEARLY_DECIDED = 0.1
 # Two transforms of a column count as the same scale above this correlation.
@@ -72,7 +69,7 @@ def fit_strength(edge: Plan, design: Design, scored: bool) -> Fit:
     query, sample = edge.query, design.data
     assert isinstance(sample, Sample)
     parents = Probability(query.condition + query.source)
-    plan = replace(edge, condition=parents, source=Probability(()))
+    plan = replace(edge, condition=parents, source=Sum((), ()))
     return _simulated(
         FittedPlan(plan, Regressions(sample), False), scored, Probability(query.source)
     )
@@ -107,9 +104,11 @@ def _simpler_direction(plan: Plan, regressions: Regressions, is_series: bool) ->
         return forward if len(query.source) > len(query.target) else backward
     if len(query.source) > 1 or _gaussian_columns(forward) is not None:
         return forward
-    ahead, back = (sum(s.explained for s in way.selections()) for way in (forward, backward))
-    margin = _CLEARLY_BETTER + 10 / regressions.sample.n_rows
-    return backward if back > ahead + margin else forward
+    # Information is symmetric, so it is fitted in the direction that explains more.
+    ways = [forward, backward]
+    if all(way.has_lines_only() for way in ways):
+        return forward
+    return max(ways, key=lambda way: sum(selected.explained for selected in way.selections()))
 
 
 def _gaussian_columns(fitted: FittedPlan) -> dict[Name, Column] | None:

@@ -15,6 +15,9 @@ from ...regression.least_squares import least_squares
 _STEPS = 4096
 # A light penalty on each change of slope steadies the outermost pieces, which hold few rows.
 _ROUGHNESS = 1e-6
+# The standard normal serves only residuals whose log variance is within this of zero.
+_UNIT_VARIANCE = 0.2
+# A floor on the log density, so that single precision can hold it.
 _LOWEST = -60.0
 
 
@@ -39,13 +42,21 @@ class Noise:
         # The outermost knots leave a few rows beyond them, and the knots close up as rows grow.
         reach = -ndtri(min(max(2 / n_rows, 0.15 / math.sqrt(n_rows)), 0.2))
         n_knots = 1 + 2 * math.ceil(reach * n_rows**0.2 / 2.6)
-        knots = np.unique(np.quantile(values, ndtr(np.linspace(-reach, reach, n_knots))))
+        ranks = ndtr(np.linspace(-reach, reach, n_knots))
         grid = np.linspace(values.min() - 1, values.max() + 1, _STEPS)
-        coarse = Noise(grid, _log_spline(values, shares, knots, grid, n_rows), False)
         variance = np.cov(residuals, aweights=shares, ddof=0)
-        gain = shares @ coarse.at(residuals)[0] + math.log(2 * math.pi * math.e * variance) / 2
-        is_better = 2 * n_rows * gain > chdtri(max(len(knots) - 1, 1), NORMALITY_LEVEL)
-        return coarse if is_better or abs(math.log(variance)) > 0.2 else cls.normal()
+        best, n_fitted = cls.normal(), 1
+        likelihood = -math.log(2 * math.pi * math.e * variance) / 2
+        if abs(math.log(variance)) > _UNIT_VARIANCE:
+            likelihood = -math.inf
+        # Noise with many modes needs more knots, evenly spread.
+        for own in (ranks, np.r_[ranks[[0, -1]], np.linspace(0, 1, 3 * n_knots)[1:-1]]):
+            knots = np.unique(np.quantile(values, own))
+            spline = cls(grid, _log_spline(values, shares, knots, grid, n_rows), False)
+            gain = shares @ spline.at(residuals)[0] - likelihood
+            if 2 * n_rows * gain > chdtri(max(len(knots) - n_fitted, 1), NORMALITY_LEVEL):
+                best, n_fitted, likelihood = spline, len(knots), shares @ spline.at(residuals)[0]
+        return best
 
     def _cells(self, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         places = (np.arcsinh(noise) - self.grid[0]) / (self.grid[1] - self.grid[0])

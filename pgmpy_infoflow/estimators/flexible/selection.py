@@ -20,9 +20,9 @@ from .noise import Noise
 # Amounts with one value in more than this share of rows, such as counts or earnings with zeros,
 # are ordered levels. The rest of their values are pooled into about this many.
 _HEAVY_TIE, _POOLED_LEVELS = 0.12, 24
-# The cosines that may tilt the noise, and the cells that normalise them: first a coarse look,
-# then a finer one if the coarse one gains more than `_STRONG_TILT` nats a row.
-_COARSE, _FINE, _STRONG_TILT = (8, 24), (24, 72), 0.02
+# This many cosines may tilt the noise, with this many cells each to normalise them. A tilt that
+# gains more than `_STRONG_TILT` nats a row suggests that location and scale are the wrong model.
+_MOST_WAVES, _CELLS_A_WAVE, _STRONG_TILT = 24, 3, 0.02
 # With fewer rows than this the shape of the noise cannot be seen.
 _FEWEST_FOR_SHAPE = 100
 # More coefficients than this in the shape would take seconds to fit.
@@ -105,15 +105,7 @@ def _with_noise(
     explained = _entropy(model.outcome) - _entropy(residuals) - log_scale.mean() - _cost(model)
     shape = None
     if len(residuals) >= _FEWEST_FOR_SHAPE and log_scale.mean() > -10:
-        quantiles = noise.cdf(residuals)
-        for n_waves, n_cells in (_COARSE, _FINE):
-            cells = np.minimum(quantiles * n_cells, n_cells - 1).astype(np.intp)
-            start = [*(shape.terms if shape else []), *[()] * n_waves][:n_waves]
-            shape = Model(cosine_family(n_waves, n_cells), cells, weights, start, ridge=RIDGE / 10)
-            shape = shape.grown(search, [0.25 / n_waves] * n_waves)
-            if _gain(shape, True) < _STRONG_TILT:
-                break
-        shape = None if shape is None or shape.is_constant else _completed(shape)
+        shape = _shape(noise.cdf(residuals), weights, search)
         explained += 0.0 if shape is None else _gain(shape, True)
     is_linear = len(model.terms[1]) == 1 and all(
         len(term) == 1 and term[0][1] == "line" for term in model.terms[0][1:]
@@ -122,17 +114,26 @@ def _with_noise(
     return Selected(Continuous(outcome.name, scale, model, noise, shape), explained, column)
 
 
-def _completed(shape: Model) -> Model:
-    """A term that moves some waves moves their neighbours a little, so it is tried on them all."""
-    assert isinstance(shape.family, LogLinear)
-    top = max(number for number, own in enumerate(shape.terms) if len(own) > 1)
-    count = min(2 * top + 2, len(shape.terms))
-    family = cosine_family(count, len(shape.family.base))
-    options = [shape.with_terms(shape.terms[:count], family)]
+def _shape(quantiles: np.ndarray, weights: np.ndarray, search: TermSearch) -> Model | None:
+    """The tilt of the noise's quantiles, if the parents move any of its waves."""
+    # Few rows can show only slow waves.
+    frequencies = np.arange(1, min(math.isqrt(len(quantiles)) // 2, _MOST_WAVES) + 1)
+    # Slow waves are the likelier, so they get more of the search's level.
+    shares = (0.25 / frequencies / (1 / frequencies).sum()).tolist()
+    waves = np.cos(np.pi * frequencies[:, None] * quantiles)
+    found = [search.new_terms(wave, [], share, 1) for wave, share in zip(waves, shares, strict=True)]
+    if not any(found):
+        return None
+    count = min(2 * max(n for n, terms in enumerate(found, 1) if terms), len(found))
+    n_cells = _CELLS_A_WAVE * max(count, 8)
+    cells = np.minimum(quantiles * n_cells, n_cells - 1).astype(np.intp)
+    shape = Model(cosine_family(count, n_cells), cells, weights, found[:count], ridge=RIDGE / 10)
+    shape = shape.grown(search, shares[:count])
+    # A term that moves some waves moves their neighbours a little, so it is tried on them all.
     every = [term for own in shape.terms for term in own]
-    if count * sum(map(width_of, set(every))) <= _MOST_SHAPE_COEFFICIENTS:
-        options.append(shape.with_terms([every] * count, family))
-    return max(options, key=_gain)
+    if count * sum(map(width_of, set(every))) > _MOST_SHAPE_COEFFICIENTS:
+        return shape
+    return max(shape, shape.with_terms([every] * count), key=_gain)
 
 
 def _transforms(outcome: Input, values: np.ndarray) -> list[np.ndarray]:
