@@ -70,11 +70,8 @@ class Column:
         return pc.index(self.cells, cell).as_py(), tidy(cell.as_py())
 
     def _read_text(self, kind: Kind | None) -> tuple[Values, Kind]:
-        coded = (
-            self.cells.fill_null("") if self.cells.null_count else self.cells
-        ).dictionary_encode()
-        self._distinct = coded.chunks[-1].dictionary if len(coded) else pa.array([], pa.string())
-        self._codes = pa.chunked_array([chunk.indices for chunk in coded.chunks], pa.int32())
+        cells = self.cells.fill_null("") if self.cells.null_count else self.cells
+        self._distinct, self._counts = pc.value_counts(cells).flatten()
         text = _tidied(self._distinct)
         text = pc.if_else(_among(text, ["", *self.options.missing_in(self.name)]), None, text)
         if (is_blank := _among(text, [UNCALCULATED])).any():
@@ -98,14 +95,14 @@ class Column:
             )
         if values.equals(self._distinct):
             return self.cells, kind
-        return values.take(self._codes), kind
+        return values.take(pc.index_in(self.cells, self._distinct)), kind
 
     def _require_all(self, fits: np.ndarray, text: Values, what: str, expected: bool) -> bool:
         """Whether the column is of a kind, given the cells that fit it. Strays are refused."""
         strays = ~fits & text.is_valid().to_numpy(zero_copy_only=False)
         if not strays.any():
             return True
-        counts = np.bincount(self._codes.to_numpy()) if fits.any() else strays
+        counts = self._counts.to_numpy()
         mostly = counts[fits].sum() > counts[strays].sum()
         if not expected and (self.source.is_typed or not (mostly or fits.sum() > 2 * strays.sum())):
             return False

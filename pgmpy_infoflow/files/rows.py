@@ -66,7 +66,7 @@ def find_separator(lines: Iterable[str]) -> str:
     lines = lines[-_DIALECT_LINES:]
     tabs = [line.count("\t") for line in lines if "\t" in line]
     # Tabs that differ in number from line to line only align the columns.
-    is_aligned = len(tabs) > 5 and tabs.count(mode(tabs)) < 0.8 * len(tabs)
+    is_aligned = len(tabs) > 5 and tabs.count(mode(tabs)) < 0.8 * len(tabs) and "  " in lines[-1]
     blanks = "[ \0\t]+" if is_aligned else "[ \0]+"
     text = re.sub(blanks, " ", "\n".join(lines))[:_DIALECT_CHARACTERS]
     marks = [mark for mark in SEPARATORS if text.count(mark) > min(1, len(lines) - 2)]

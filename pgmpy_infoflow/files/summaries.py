@@ -35,6 +35,8 @@ def without_summaries(cells: Cells, options: ReadOptions, is_whole: bool = True)
         apart = _stand_apart(cells.table.slice(start, _GLANCE), step)
         apart = apart if step > 0 else apart[-1:]  # Only a lone total stands at the top.
         glance = np.array([v.slice(start, _GLANCE).to_numpy(False)[::step] for v in figures], float)
+        if step < 0 and not (apart[0] or (np.abs(glance).argmax(1) == glance.shape[1] - 1).any()):
+            break
         n_rows, is_sure = _at_the_end(figures if is_whole else [], glance, apart)
         rows = np.arange(n_rows) + (size - n_rows if step > 0 else 0)
         words = [str(v) for row in rows[:1] for c in cells.table.columns if (v := c[row].as_py())]
@@ -53,7 +55,8 @@ def _figures(cells: Cells) -> list[pa.ChunkedArray]:
         if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
             figures.append(column)
         elif column.type == pa.string() and not cells.is_typed:
-            for text in (column[:20], column):  # Labels and dates show in the first cells.
+            top = pa.array(column[:20].to_pylist(), pa.string())
+            for text in (top, column):  # Labels and dates show in the first cells.
                 text = numbers.plain_signs(pc.utf8_trim_whitespace(text))
                 if (fits := numbers.matches(text, numbers.number_pattern(mark))).mean() <= 0.5:
                     break
