@@ -36,7 +36,7 @@ def plain_signs(text: Values, words: bool = True) -> Values:
 
     Without `words`, only currencies and percent signs are units.
     """
-    if not matches(text, r"[^-\d.,eE]|\d-$").any():
+    if not matches(text, r"\d.*[^-\d.,eE]|[^-\d.,eE].*\d|\d-$|\$.*-|^[+−].*inf").any():
         return text
     text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
     text = pc.replace_substring_regex(text, "[−–]", "-")

@@ -55,8 +55,7 @@ def _figures(cells: Cells) -> list[pa.ChunkedArray]:
         if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
             figures.append(column)
         elif column.type == pa.string() and not cells.is_typed:
-            top = pa.array(column[:20].to_pylist(), pa.string())
-            for text in (top, column):  # Labels and dates show in the first cells.
+            for text in (column[:20], column):  # Labels and dates show in the first cells.
                 text = numbers.plain_signs(pc.utf8_trim_whitespace(text))
                 if (fits := numbers.matches(text, numbers.number_pattern(mark))).mean() <= 0.5:
                     break
