@@ -35,6 +35,8 @@ def without_summaries(cells: Cells, options: ReadOptions, is_whole: bool = True)
         apart = _stand_apart(cells.table.slice(start, _GLANCE), step)
         apart = apart if step > 0 else apart[-1:]  # Only a lone total stands at the top.
         glance = np.array([v.slice(start, _GLANCE).to_numpy(False)[::step] for v in figures], float)
+        if step < 0 and not (apart[0] or (np.abs(glance).argmax(1) == glance.shape[1] - 1).any()):
+            break
         n_rows, is_sure = _at_the_end(figures if is_whole else [], glance, apart)
         rows = np.arange(n_rows) + (size - n_rows if step > 0 else 0)
         words = [str(v) for row in rows[:1] for c in cells.table.columns if (v := c[row].as_py())]
