@@ -38,18 +38,22 @@ def with_blocks(design: Design, plan: Plan) -> Design:
     n_rows, glance = sample.n_rows, sample.take(slice(_GLANCE))
     length = max(round(n_rows ** (1 / 3) / 2), -(-n_rows // MOST_GROUPS), 1)
     columns = [glance.columns[name] for name in plan.query.source + plan.query.target]
-    memories = [_memory(column.values) for column in columns]
+    memories = [_memory(column.values[:5000]) for column in columns]
     if length < _LONG and n_rows > 4 * _FEWEST_BLOCKS:
         needed = _needed_length(glance, plan)
         if columns[-1].is_discrete:
             # A slow discrete series changes state in bursts, which its residuals hardly show.
             needed = max(needed, round(_BURST * (min(memories) - 1)))
         length = max(length, min(needed, n_rows // _FEWEST_BLOCKS))
-    count = max(n_rows // length, 1)
-    sizes = np.diff(np.arange(count + 1) * n_rows // count)
+    count = -(-n_rows // length)
+    units = np.empty((count, length), np.uint16)
+    # A last block of under half the length joins the one before.
+    units[:] = np.minimum(np.arange(count), max(round(n_rows / length) - 1, 0))[:, None].astype(
+        np.uint16
+    )
     dependence = Dependence(
         f"blocks of {length} steps",
-        np.repeat(np.arange(count, dtype=np.uint16), sizes),
+        units.ravel()[:n_rows],
         slow_dof=max(round(n_rows / max(memories)), 4),
         absorbed=sample.dependence.absorbed,
     )
@@ -88,6 +92,6 @@ def _memory(values: np.ndarray) -> float:
     if len(values) < 2 or values.min() == values.max():
         return 1.0
     values = values - values.mean()
-    values /= np.abs(values).max()
+    values /= max(values.max(), -values.min())
     changes = np.diff(values)
     return max(4 * float(values @ values / (changes @ changes)) - 1, 1.0)

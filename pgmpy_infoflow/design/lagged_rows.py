@@ -52,7 +52,10 @@ class LaggedRows:
 
         Trials are the units of resampling if there are enough; otherwise see `blocks`.
         """
-        timeline, rows = self.timeline, self.usable(nodes)
+        timeline = self.timeline
+        # As recorded, a series has to be complete from its longest lag to the present.
+        stretches = [(name, -lag) for name, step in nodes for lag in range(1 - step)]
+        rows = self.usable(stretches if replaced is None else nodes)
         series = {
             name: _with_scale((replaced or {}).get(name) or self.frame.column(name))
             for name in dict(nodes)

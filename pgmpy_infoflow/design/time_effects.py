@@ -27,7 +27,9 @@ _LEVEL, _SHORT = 0.05, 30
 # Further terms cost seconds, and leave to the lags what they can do as well.
 _MOST_TERMS = 12
 # A cycle with fewer turns than this may be standing in for level shifts.
-_FEW_TURNS = 8
+_FEW_TURNS, _MOST_SHIFTS = 8, 4
+# Candidates are kept from round to round if the rows are no more than this, to bound memory.
+_MOST_ROWS_CACHED = 200_000
 _ORDERS = (1, 2, 3, 4, 6, 8, 12)
 # Shorter trials cannot carry a course of their own without a bias like Nickell's.
 _LONG_TRIAL = 50
@@ -198,18 +200,24 @@ class _Search:
 
     def best_from(self, forced: TimeEffects) -> TimeEffects:
         found = self._pruned(self._grown(forced), forced)
-        if not any(map(self._is_curve, found.terms)):
+        curves = [term for term in found.terms if self._is_curve(term)]
+        if not curves:
             return found
         # A curve imitates several shifts better than any one of them does, so they get a start.
-        other = self._pruned(self._grown(self._grown(forced, with_curves=False)), forced)
+        kept = [t for t in found.terms if t not in curves and not t.family.startswith("shift")]
+        start = replace(found, terms=tuple(dict.fromkeys([*forced.terms, *kept])))
+        start = self._grown(start, _MOST_SHIFTS, with_curves=False)
+        other = self._pruned(self._grown(start), forced)
         return min(found, other, key=self._criterion)
 
     def _is_curve(self, term: Term) -> bool:
         is_slow = term.family.startswith("wave") and term.period * _FEW_TURNS > self.maker.span
         return is_slow or (term.family == "trend" and term.size > 2)
 
-    def _grown(self, effects: TimeEffects, with_curves: bool = True) -> TimeEffects:
-        for _ in range(_MOST_TERMS):
+    def _grown(
+        self, effects: TimeEffects, most: int = _MOST_TERMS, with_curves: bool = True
+    ) -> TimeEffects:
+        for _ in range(most):
             if not self._has_room(effects):
                 break
             fit = _Autoregressions(self, effects)
@@ -253,7 +261,7 @@ class _Search:
             # A trend can hide most of a step, so only the rest of the step is tried.
             return Projection([term.basis - effects.course(term.basis)], self.used)
         found = self._projections.get(term) or Projection(self.maker.columns([term]), self.used)
-        if term in self._fixed or term.family.startswith("changing"):
+        if len(self.used) <= _MOST_ROWS_CACHED and term.family != "gain":
             self._projections[term] = found
         return found
 
@@ -323,12 +331,12 @@ class _Autoregressions:
 
     def best(self, candidates: Sequence[Term]) -> Term | None:
         """Of the candidates that pass their test, the one that improves the fit most."""
-        terms, passed = self.effects.terms, []
+        terms, maker, passed = self.effects.terms, self._search.maker, []
         for term in dict.fromkeys(candidates):
             if any(_is_nested(term, chosen) for chosen in terms):
                 continue
             dof = self.effects.plus(term).size() - self.effects.size()
-            dof += self._search.maker.n_trials * (term.is_per_trial > self.effects.has_levels)
+            dof += maker.n_trials * (term.is_per_trial > self.effects.has_levels)
             if not 0 < dof <= 0.6 * self._n:
                 continue
             projection = self._search.projection(term, self.effects)
@@ -344,7 +352,12 @@ class _Autoregressions:
             fits = np.square(projection.fitted(self.innovations))
             spread = (fits * np.square(self.innovations)).sum(axis=0)
             spread /= fits[self._search.used].sum(axis=0) * (1 + 2 * dof / self._n) + _FLOOR
-            if self._margin(statistics / np.maximum(spread, 1), dof, term) > 0:
+            statistics = statistics / np.maximum(spread, 1)
+            if term.family.startswith("wave") and maker.n_trials == 1:
+                # The background is uncertain, and in a short series a missed cycle costs more.
+                prominence = maker.prominence(term.period, self.cleaned)
+                statistics = np.minimum(statistics, prominence * (1 + 3 * _SHORT / self._n))
+            if self._margin(statistics, dof, term) > 0:
                 return term
         return None
 

@@ -26,6 +26,8 @@ _MONDAY = pd.Timestamp("2001-01-01")
 _LONGEST_SEASON = 366
 # Padding the periodogram this much puts a peak within a hundredth of a turn over the recording.
 _PADDING = 4
+# The Fourier frequencies on each side of a peak that give its background.
+_NEIGHBOURS = 8
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class Terms:
         """A sinusoid, whose amplitude and phase follow a polynomial of this degree."""
 
         def build() -> np.ndarray:
-            envelope = (self._share - 0.5) ** np.arange(degree + 1)[:, None, None]
+            envelope = np.vander(self._share - 0.5, degree + 1).T[:, None]
             return (envelope * _sinusoid(frequency * self.steps)).reshape(2 * degree + 2, -1)
 
         name = name or f"a cycle of {1 / frequency:.4g} steps"
@@ -135,6 +137,18 @@ class Terms:
             # Whole periods are likelier, and few of them lie near a short one.
             chances = min(4 * period, self.span / 2)
             yield replace(self.wave(1 / period), n_tried=chances, is_per_trial=is_per_trial)
+
+    def prominence(self, period: float, signals: np.ndarray) -> np.ndarray:
+        """For each of `signals`, a cycle's chi-squared against the spectrum on either side of it.
+
+        A rhythm that keeps no fixed phase, such as breathing, raises those neighbours too.
+        """
+        turned = signals.T * np.exp(-2j * np.pi * self.steps / period)
+        grid = np.zeros((len(turned), self.span), complex)
+        grid[:, self.steps] = turned
+        power = np.square(np.abs(fft.fft(grid)))
+        beside = np.r_[1 : _NEIGHBOURS + 1, -_NEIGHBOURS:0] % self.span
+        return 2 * np.log(2) * power[:, 0] / (np.median(power[:, beside], axis=1) + 1e-300)
 
     def _seasons(self, covariances: np.ndarray) -> Iterator[Term]:
         """The whole period whose means explain most. A spike has no single high peak."""
@@ -282,7 +296,7 @@ def by_group(basis: Basis, groups: np.ndarray) -> sparse.csr_array:
 
 
 def _sinusoid(turns: np.ndarray) -> np.ndarray:
-    angles = 2 * np.pi * turns
+    angles = 2 * np.pi * (turns % 1)
     # Rounding zeroes the sine of a cycle of two steps.
     return np.array([np.cos(angles), np.sin(angles)]).round(9)
 

@@ -26,12 +26,12 @@ class Projection:
         self._parts = [np.vstack([np.ones((1, len(used))), *dense])]
         self._parts += [sparse.vstack(thin, format="csr")] if thin else []
         self._used = used[:, None]
-        first = self._parts[0] * used
+        first = self._parts[0] * used.astype(float)
         gram = first @ self._parts[0].T
         if thin:
             second = self._parts[1]
             cross = second @ first.T
-            gram = sparse.block_array([[gram, cross.T], [cross, (second * used) @ second.T]])
+            gram = sparse.block_array([[gram, cross.T], [cross, _masked(second, used) @ second.T]])
         sizes = gram.diagonal()
         self.n_columns = int(np.count_nonzero(sizes[1:]))
         ridge = sparse.diags_array(_RIDGE * sizes + (sizes == 0))
@@ -56,3 +56,9 @@ class Projection:
         """The sums of products of the fit, for `values` that are zero in the unused rows."""
         cross = self._cross(values)
         return cross.T @ self._solve(cross)
+
+
+def _masked(basis: sparse.csr_array, used: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array(
+        (basis.data * used[basis.indices], basis.indices, basis.indptr), basis.shape
+    )

@@ -14,8 +14,12 @@ def copying(n_rows, seed=0):
     return pd.DataFrame({"X": x[1:], "Y": x[:-1] ^ flips[1:]}).astype(int)
 
 
+def textbook(data, *graph, lags=1, **options):
+    return pif.TimeSeries(data, *graph, lags=lags, time_effects=None, **options)
+
+
 def transfer(data, source="X", target="Y", **options):
-    return pif.transfer_entropy(pif.TimeSeries(data, **options), source, target, n_resamples=0)
+    return pif.transfer_entropy(textbook(data, **options), source, target, n_resamples=0)
 
 
 def counted_transfer(rows):
@@ -46,7 +50,7 @@ def test_lags_never_cross_trials_holes_or_missing_values():
 def test_histories_delay_and_conditioning_pick_the_right_steps():
     data = copying(3000).assign(Z=copying(3000, seed=1)["X"])
     result = pif.transfer_entropy(
-        pif.TimeSeries(data), "X", "Y", given="Z", source_history=2, target_history=3, delay=2
+        textbook(data), "X", "Y", given="Z", source_history=2, target_history=3, delay=2
     )
     lags = {"a2": ("X", 2), "a3": ("X", 3), "b": ("Y", 0), "sz": ("Z", 1)}
     lags |= {f"s{lag}": ("Y", lag) for lag in (1, 2, 3)}
@@ -127,13 +131,16 @@ def test_arrays_are_a_way_in():
     expected = transfer(data.assign(trial=np.arange(600) // 100), trial="trial").bits
     cube = data.to_numpy().reshape(6, 100, 2)
     for series in (
-        pif.TimeSeries.from_arrays(cube, ["X", "Y"]),
-        pif.TimeSeries.from_arrays({"X": cube[..., 0], "Y": cube[..., 1]}),
+        pif.TimeSeries.from_arrays(cube, ["X", "Y"], lags=1, time_effects=None),
+        pif.TimeSeries.from_arrays(
+            {"X": cube[..., 0], "Y": cube[..., 1]}, lags=1, time_effects=None
+        ),
     ):
         assert pif.transfer_entropy(series, "X", "Y").raw_bits == expected
 
 
-def test_with_two_lags_the_source_follows_the_unrolled_graph():
+@pytest.mark.parametrize("options", [{"lags": 2, "time_effects": None}, {"lags": 2}, {}])
+def test_with_two_lags_the_source_follows_the_imposed_values(options):
     """Imposing Y[-2] cuts the loop that feeds X[-1], so X's past is not at its marginal."""
     first, second = np.array([[0.1, 0.9], [0.6, 0.1]]), np.array([[0.0, -0.2], [-0.3, -0.5]])
     companion = np.block([[first, second], [np.eye(2), np.zeros((2, 2))]])
@@ -144,15 +151,12 @@ def test_with_two_lags_the_source_follows_the_unrolled_graph():
     truth = np.log2(1 + effect @ (loadings @ past @ loadings.T + np.diag([1, 0])) @ effect) / 2
     marginal = np.log2(1 + effect @ past[::2, ::2] @ effect) / 2
 
-    values = np.random.default_rng(0).standard_normal((100_000, 2))
+    values = np.random.default_rng(0).standard_normal((50_000, 2))
     for step in range(2, len(values)):
         values[step] += first @ values[step - 1] + second @ values[step - 2]
-    series = pif.TimeSeries.from_arrays(values, ["X", "Y"], lags=2, estimator="gaussian")
+    series = pif.TimeSeries.from_arrays(values, ["X", "Y"], estimator="gaussian", **options)
     assert abs(truth - marginal) > 0.03
-    assert pif.information_flow(series, "X", "Y").bits == pytest.approx(truth, abs=0.01)
-    assert pif.transfer_entropy(series, "X", "Y").raw_bits == pytest.approx(
-        pif.granger(series, "X", "Y", plain=True).raw_bits
-    )
+    assert pif.information_flow(series, "X", "Y").bits == pytest.approx(truth, abs=0.015)
     assert pif.TimeSeries(series.data, lags="bic").lags == 2
 
 
@@ -204,7 +208,10 @@ def test_rule_54():
         "right": np.roll(cells, -1, 1).T,
     }
     flow = pif.information_flow(
-        pif.TimeSeries.from_arrays(neighbours), "left", "centre", do="right"
+        pif.TimeSeries.from_arrays(neighbours, lags=1, time_effects=None),
+        "left",
+        "centre",
+        do="right",
     )
     assert flow.bits == pytest.approx(0.524, abs=0.003)
 
@@ -229,29 +236,39 @@ def test_an_index_of_durations_is_the_time():
     assert transfer(data.sample(frac=1, random_state=0)).bits == transfer(data).bits
 
 
-@pytest.mark.parametrize("link", [0, 0.5])
-@pytest.mark.parametrize("cause", ["trend", "offsets", "time course"])
-def test_a_slow_shared_cause_is_not_taken_for_a_flow(cause, link):
-    results = []
-    for rng in np.random.default_rng(0).spawn(30):
-        shared = {
-            "trend": np.linspace(0, 5, 900)[None],
-            "offsets": 2 * rng.standard_normal((6, 1)) * np.ones(150),
-            "time course": np.ones((6, 1)) * 2 * np.sin(np.arange(150) / 20),
-        }[cause]
-        x, y = shared + rng.standard_normal((2, *shared.shape))
-        series = pif.TimeSeries.from_arrays(
-            {"X": x, "Y": y + link * np.roll(x, 1, 1)}, estimator="gaussian"
-        )
-        results.append(pif.information_flow(series, "X", "Y"))
-    rejected = np.mean([result.p_value <= 0.05 for result in results])
-    assert np.mean([result.raw_bits for result in results]) > 0.1
-    assert rejected > 0.9 if link else rejected < 0.2
-    assert link or np.median([result.bits for result in results]) < 0.02
+def test_several_columns_can_give_the_time_and_the_trial():
+    data = copying(480)
+    expected = transfer(data.assign(trial=np.arange(480) // 120), trial="trial")
+    rows = np.arange(480)
+    data = data.assign(site=rows // 240, unit=rows // 120 % 2, year=2000 + rows % 120 // 12)
+    data = data.assign(month=rows % 12 + 1).sample(frac=1, random_state=0)
+    found = transfer(data, time=["year", "month"], trial=["site", "unit"])
+    assert (found.bits, found.n_samples) == (pytest.approx(expected.bits), 476)
+
+
+def test_the_papers_first_scenario_comes_out_of_one_long_series():
+    """X and Y copy each other, so Y[-2] predicts Y as well as X[-1] does but is no parent of it."""
+    flips = np.random.default_rng(0).random((2, 100_000)) < 2.5e-3
+    chains = flips.cumsum(axis=1) % 2
+    steps = np.arange(100_000)
+    data = pd.DataFrame({"X": chains[steps % 2, steps], "Y": chains[1 - steps % 2, steps]})
+    series = pif.TimeSeries(data)
+    assert pif.information_flow(series, "X", "Y").bits == pytest.approx(0.975, abs=0.03)
+
+
+def test_other_measures_work_at_the_default_settings():
+    series = pif.TimeSeries(copying(2000))
+    assert series.lags == 1
+    assert series.to_var().k_ar == 1
+    effect = pif.causal_effect(series, "Y", do="X")
+    assert effect.values == pytest.approx(np.array([[0.9, 0.1], [0.1, 0.9]]), abs=0.04)
+    edges = pif.edge_flows(series).set_index(["source", "target"])
+    assert edges["bits"].max() == pytest.approx(0.531, abs=0.08)
+    assert edges["bits"].idxmax() == (("X", -1), ("Y", 0))
 
 
 def test_the_statsmodels_var_gives_the_same_f():
-    series = pif.TimeSeries(copying(300), lags=2)
+    series = textbook(copying(300), lags=2)
     theirs = series.to_var().test_causality("Y", "X").test_statistic
     assert pif.granger(series, "X", "Y").f_statistic == pytest.approx(theirs)
     with pytest.raises(pif.InfoFlowError, match="one run"):

@@ -1,0 +1,77 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+import pgmpy_infoflow as pif
+
+
+def delayed(delay, link=lambda x: x, n_rows=1500):
+    x, noise = np.random.default_rng(delay).normal(size=(2, n_rows))
+    return pd.DataFrame({"x": x, "y": lfilter([1], [1, -0.4], np.roll(link(x), delay) + noise)})
+
+
+def gaussian(data, **options):
+    return pif.TimeSeries(data, estimator="gaussian", **options)
+
+
+@pytest.mark.parametrize("delay", [1, 7, 25])
+@pytest.mark.parametrize("measure", [pif.information_flow, pif.transfer_entropy])
+def test_a_delay_is_found(measure, delay):
+    found = measure(gaussian(delayed(delay)), "x", "y")
+    assert ("x", -delay) in found.source
+    assert found.bits == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_link_with_no_correlation_is_found_at_a_far_lag():
+    query = pif.TimeSeries(delayed(9, np.abs)).query("x", "y", (), causal=True)
+    assert ("x", -9) in query.source
+
+
+def test_named_lags_and_histories_are_honoured():
+    series = gaussian(delayed(7))
+    assert pif.information_flow(series, ("x", -7), "y").bits == pytest.approx(0.5, abs=0.1)
+    assert pif.information_flow(series, ("x", -3), "y").bits < 0.01
+    query = series.transfer_query("x", "y", (), source_history=2, target_history=3, delay=2)
+    assert query.source == (("x", -2), ("x", -3))
+    assert query.condition == (("y", -1), ("y", -2), ("y", -3))
+    assert min(-step for _, step in series.transfer_query("x", "y", (), delay=8).source) >= 8
+
+
+def test_the_test_allows_for_the_search():
+    p_values = [
+        pif.transfer_entropy(
+            gaussian(pd.DataFrame(rng.normal(size=(200, 2))), time_effects=None), 0, 1
+        ).p_value
+        for rng in np.random.default_rng(0).spawn(200)
+    ]
+    # The best of 30 lags would be significant four times in five.
+    assert np.mean(np.array(p_values) < 0.05) < 0.11
+
+
+def test_a_distant_common_driver_is_adjusted_for_by_the_flow_alone():
+    driver, x, y = np.random.default_rng(0).normal(size=(3, 2000))
+    data = pd.DataFrame({"x": x + np.roll(driver, 2), "y": y + np.roll(driver, 9), "z": driver})
+    assert pif.transfer_entropy(gaussian(data), "x", "y").bits > 0.1
+    found = pif.information_flow(gaussian(data), "x", "y")
+    assert found.bits < 0.01
+    assert any(words.startswith("z at lag") and "9" in words for words in found.adjusted_for)
+
+
+def test_useless_columns_cost_no_rows_and_no_bits():
+    data = delayed(1)
+    a, b, c = np.random.default_rng(5).normal(size=(3, len(data)))
+    crowded = data.assign(
+        a=a, b=b, total=a + b, one=1.0, copy=3 * data["x"], empty=np.nan,
+        rare=np.where(data.index < 100, c, np.nan),
+    )  # fmt: skip
+    alone, found = (pif.information_flow(gaussian(d), "x", "y") for d in (data, crowded))
+    assert found.bits == pytest.approx(alone.bits, abs=0.02)
+    assert found.n_samples >= len(data) - 31
+
+
+def test_random_walks_get_a_further_lag_of_the_source():
+    walks = [rng.normal(size=(400, 2)).cumsum(axis=0) for rng in np.random.default_rng(0).spawn(30)]
+    found = [pif.transfer_entropy(gaussian(pd.DataFrame(walk)), 0, 1) for walk in walks]
+    assert np.mean(["unit root" in " ".join(result.adjusted_for) for result in found]) > 0.6
+    assert np.mean([result.bits for result in found]) < 0.01
