@@ -16,7 +16,7 @@ from .granger import each_trial, fits_each_trial, granger_query, one_fit
 def one_pair(
     series: TimeSeries, conditional: bool, pair: tuple[Name, Name], options: Options
 ) -> Estimate:
-    """What `granger` gives on linear series, without the textbook model that a row does not show."""
+    """What `granger` gives on linear series, less the textbook model, which no row shows."""
     names = [pair[0]], [pair[1]], list(without(series.variables, pair)) if conditional else []
     if fits_each_trial(series):
         return each_trial(series, *names, options)

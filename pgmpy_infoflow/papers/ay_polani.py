@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import product
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from ..variables import Name
 
 if TYPE_CHECKING:
     import pandas as pd
+    from pgmpy.base import DAG
+    from pgmpy.models import DiscreteBayesianNetwork, DynamicBayesianNetwork
 
 # A node's parents, and its probability as a function of its own state and then theirs.
 Mechanism: TypeAlias = tuple[Sequence[Name], Callable[..., float]]
@@ -26,34 +28,84 @@ Mechanism: TypeAlias = tuple[Sequence[Name], Callable[..., float]]
 _BITS = (0, 1)
 _SPINS = (-1, 1)
 _COIN: Mechanism = ((), lambda state: 0.5)
+# The paper's chance that a copy is replaced by a coin.
 _NOISE = 5e-3
 # For each scenario, the series that X and Y copy.
 _COPIED = {1: {"X": "X", "Y": "X"}, 2: {"X": "X", "Y": "Y"}, 3: {"X": "Y", "Y": "Y"}}
 _LAST_STEP = 3
 
 
-def example_1() -> Any:
+def example_1() -> DAG:
     """A DAG for `layers`, with edges that go forward, stay within a layer and go back.
 
     The paper's construction holds for any DAG; this one is the package's own.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> len(pif.papers.example_1().edges)
+    7
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, Advances in Complex Systems 11,
+    Example 1.
     """
     return CausalGraph([(1, 3), (2, 4), (3, 4), (3, 5), (5, 6), (6, 4), (4, 7)]).to_pgmpy()
 
 
-def example_2() -> Any:
-    """The DAG in which 3 ud-separates {4, 5} from 1, but does not d-separate them."""
+def example_2() -> DAG:
+    """The DAG in which 3 ud-separates {4, 5} from 1, but does not d-separate them.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> pif.is_ud_separated(pif.papers.example_2(), [1], [4, 5], do=[3])
+    True
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, Advances in Complex Systems 11,
+    Example 2.
+    """
     return CausalGraph([(1, 2), (1, 3), (2, 3), (4, 2), (3, 5)]).to_pgmpy()
 
 
-def example_3() -> Any:
-    """The diamond: X and Y copy the coin W, and Z is their exclusive or."""
+def example_3() -> DiscreteBayesianNetwork:
+    """The diamond: X and Y copy the coin W, and Z is their exclusive or.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> pif.information_flow(pif.papers.example_3(), "W", "Z", do="Y").bits
+    1.0
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, Advances in Complex Systems 11,
+    Example 3.
+    """
     return _diamond(lambda z, x, y: z == x ^ y)
 
 
-def example_4(probabilities: Sequence[float] = (0.25, 0.25, 0.25, 0.25)) -> Any:
+def example_4(probabilities: Sequence[float] = (0.25, 0.25, 0.25, 0.25)) -> DiscreteBayesianNetwork:
     """Channel splitting: Z gets the first bit of X directly, and the second through Y.
 
-    `probabilities` are those of X being (0, 0), (0, 1), (1, 0) and (1, 1).
+    Parameters
+    ----------
+    probabilities
+        Those of X being (0, 0), (0, 1), (1, 0) and (1, 1).
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> pif.information_flow(pif.papers.example_4(), "X", "Z").bits
+    2.0
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, Advances in Complex Systems 11,
+    Example 4.
     """
     pairs = list(product(_BITS, _BITS))
     if len(probabilities) != len(pairs) or min(probabilities) < 0:
@@ -66,14 +118,53 @@ def example_4(probabilities: Sequence[float] = (0.25, 0.25, 0.25, 0.25)) -> Any:
     return _network(mechanisms, {"X": pairs, "Y": _BITS, "Z": pairs})
 
 
-def example_5(case: int) -> Any:
-    """Mediated flow in the diamond. Z copies X; in case 2, only while X and Y agree."""
+def example_5(case: int) -> DiscreteBayesianNetwork:
+    """Mediated flow in the diamond. Z copies X; in case 2, only while X and Y agree.
+
+    Parameters
+    ----------
+    case
+        1 or 2. Both have the same observed distribution.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> round(pif.information_flow(pif.papers.example_5(2), "X", "Z", do="Y").bits, 4)
+    0.3113
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, Advances in Complex Systems 11,
+    Example 5.
+    """
     _require_choice("case", case, (1, 2))
     return _diamond(lambda z, x, y: z == x if case == 1 or x == y else 0.5)
 
 
-def markov_chain(initial: Sequence[float], transition: Sequence[Sequence[float]]) -> Any:
-    """Section 6's chain as a dynamic network of one series, X. Row i is p(next | current = i)."""
+def markov_chain(
+    initial: Sequence[float], transition: Sequence[Sequence[float]]
+) -> DynamicBayesianNetwork:
+    """Section 6's chain as a dynamic network of one series, X.
+
+    Parameters
+    ----------
+    initial
+        The probability of each state at step 0.
+    transition
+        Row i is p(next | current = i).
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> chain = pif.papers.markov_chain([0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]])
+    >>> round(pif.information_flow(chain, ("X", 0), ("X", 1)).bits, 3)
+    0.531
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, Advances in Complex Systems 11,
+    Section 6.
+    """
     if any(len(row) != len(initial) for row in [transition, *transition]):
         raise InfoFlowError("the transition needs a row and a column for each initial probability")
     mechanisms: dict[Name, Mechanism] = {
@@ -83,11 +174,28 @@ def markov_chain(initial: Sequence[float], transition: Sequence[Sequence[float]]
     return _network(mechanisms, dict.fromkeys(mechanisms, range(len(initial))), dynamic=True)
 
 
-def example_6(case: int) -> Any:
+def example_6(case: int) -> DynamicBayesianNetwork:
     """Information exchange: X and Y start opposed, then swap (case 1) or each invert (case 2).
 
     A third series, "coin", opposes them in slice 0 and is ignored later. The chain never forgets
     its start, so ask about slices and not `stationary`.
+
+    Parameters
+    ----------
+    case
+        1 or 2.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> swap = pif.papers.example_6(1)
+    >>> pif.information_flow(swap, ("Y", 1), ("X", 2), do=("X", 1)).bits
+    1.0
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, Advances in Complex Systems 11,
+    Example 6.
     """
     _require_choice("case", case, (1, 2))
     sign, for_x, for_y = (1, "Y", "X") if case == 1 else (-1, "X", "Y")
@@ -102,8 +210,26 @@ def example_6(case: int) -> Any:
     return _network(mechanisms, dict.fromkeys(mechanisms, _SPINS), dynamic=True)
 
 
-def example_7(beta: float) -> Any:
-    """Soft transmission: X and Y both invert the last Y, the more surely the larger `beta` is."""
+def example_7(beta: float) -> DynamicBayesianNetwork:
+    """Soft transmission: X and Y both invert the last Y, the more surely the larger `beta` is.
+
+    Parameters
+    ----------
+    beta
+        The inverse temperature; at 0 both series are coins.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> chain = pif.stationary(pif.papers.example_7(1))
+    >>> round(pif.information_flow(chain, "Y", "X").bits, 4)
+    0.4729
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, Advances in Complex Systems 11,
+    Example 7.
+    """
 
     def inverts(state: int, y: int) -> float:
         return math.exp(-np.logaddexp(0, 2 * beta * state * y))
@@ -111,10 +237,27 @@ def example_7(beta: float) -> Any:
     return _two_spins(([("Y", 0)], inverts), ([("Y", 0)], inverts))
 
 
-def scenario(number: int) -> Any:
+def scenario(number: int) -> DynamicBayesianNetwork:
     """Section 7's noisy copying: both from X (1), each from itself (2), or both from Y (3).
 
     The paper measures from `("X", 2)` to `("Y", 3)`, imposing `("Y", 2)`.
+
+    Parameters
+    ----------
+    number
+        1, 2 or 3.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> model = pif.papers.scenario(1)
+    >>> round(pif.information_flow(model, ("X", 2), ("Y", 3), do=("Y", 2)).bits, 2)
+    0.97
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, Advances in Complex Systems 11,
+    Section 7.
     """
     _require_choice("the scenario", number, tuple(_COPIED))
 
@@ -132,6 +275,25 @@ def scenario_samples(
 
     The columns are `("X", 0)` to `("Y", 3)`, as in `scenario`. The graph allows both crossing
     arrows, as the paper does, so that a zero is found and not assumed.
+
+    Parameters
+    ----------
+    number
+        1, 2 or 3.
+    n_samples, rng
+        The number of runs, and their seed.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> data, graph = pif.papers.scenario_samples(1, 1000)
+    >>> data.shape, len(graph)
+    ((1000, 8), 12)
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, Advances in Complex Systems 11,
+    Section 7.
     """
     import pandas as pd
 
@@ -158,13 +320,13 @@ def _require_choice(what: str, choice: int, choices: tuple[int, ...]) -> None:
         raise InfoFlowError(f"{what} must be one of {choices}, not {choice!r}")
 
 
-def _diamond(z: Callable[..., float]) -> Any:
+def _diamond(z: Callable[..., float]) -> DiscreteBayesianNetwork:
     copy: Mechanism = (["W"], lambda state, w: state == w)
     mechanisms: dict[Name, Mechanism] = {"W": _COIN, "X": copy, "Y": copy, "Z": (["X", "Y"], z)}
     return _network(mechanisms, dict.fromkeys(mechanisms, _BITS))
 
 
-def _two_spins(x: Mechanism, y: Mechanism) -> Any:
+def _two_spins(x: Mechanism, y: Mechanism) -> DynamicBayesianNetwork:
     mechanisms: dict[Name, Mechanism] = {("X", 0): _COIN, ("Y", 0): _COIN, ("X", 1): x, ("Y", 1): y}
     return _network(mechanisms, dict.fromkeys(mechanisms, _SPINS), dynamic=True)
 
@@ -173,7 +335,7 @@ def _network(
     mechanisms: Mapping[Name, Mechanism],
     states: Mapping[Name, Sequence[Hashable]],
     dynamic: bool = False,
-) -> Any:
+) -> DiscreteBayesianNetwork | DynamicBayesianNetwork:
     from pgmpy.models import DiscreteBayesianNetwork, DynamicBayesianNetwork
 
     edges = [(parent, node) for node, (parents, _) in mechanisms.items() for parent in parents]

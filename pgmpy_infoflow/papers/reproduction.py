@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from ..measures.flow import information_flow
 from ..measures.granger import granger
 from ..measures.information import mutual_information
 from ..measures.message import message_information
+from ..measures.result import Result
 from ..measures.transfer import transfer_entropy
 from ..queries import Options, Seed
 from ..systems.dynamic import stationary
@@ -21,6 +22,7 @@ from ..systems.series import TimeSeries
 from . import ay_polani
 from .schalkwijk_kailath import schalkwijk_kailath, simulate_schalkwijk_kailath
 
+# The settings of Figure 1.
 _RATIOS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0)
 _FORWARD_NOISE, _ORDER, _PERMUTATIONS = 0.1, 10, 100
 _CURVES = {
@@ -44,6 +46,25 @@ def reproduce(rng: Seed = 0) -> pd.DataFrame:
 
     Where `computed` comes from a simulation, as in the paper, `exact` is the model's own value.
     Where the paper gives words or a curve and no number, `note` has what it says.
+
+    Parameters
+    ----------
+    rng
+        The seed of the simulations.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> table = pif.papers.reproduce()
+    >>> table.query("case == 'Example 3'")["computed"].round(9).tolist()
+    [1.0, 0.0, 0.0, 0.0, 0.0, 1.0]
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, Advances in Complex Systems 11,
+    Examples 3 to 7 and Section 7.
+    Differentiating Granger causal influence and stimulus-related information flow (anonymous
+    manuscript), Figure 1.
     """
     papers = {
         "Ay and Polani": [*_examples(), *_example_7(), *_scenarios(rng)],
@@ -54,17 +75,54 @@ def reproduce(rng: Seed = 0) -> pd.DataFrame:
 
 
 def example_7_curves(betas: Sequence[float] | None = None) -> pd.DataFrame:
-    """The exact `information_flow` and `transfer_entropy` from Y to X, indexed by beta."""
+    """The exact `information_flow` and `transfer_entropy` from Y to X, indexed by beta.
+
+    Parameters
+    ----------
+    betas
+        The inverse temperatures; 0 to 4 by default.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> pif.papers.example_7_curves([1]).round(4).to_numpy().tolist()
+    [[0.4729, 0.3272]]
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, Advances in Complex Systems 11,
+    Example 7.
+    """
     index = pd.Index(np.linspace(0, 4, 81) if betas is None else betas, name="beta")
     chains = [stationary(ay_polani.example_7(beta)) for beta in index]
-    measures: Any = (information_flow, transfer_entropy)
+    measures: list[Callable[..., Result]] = [information_flow, transfer_entropy]
     return pd.DataFrame(
         {m.__name__: [m(c, "Y", "X").bits for c in chains] for m in measures}, index
     )
 
 
 def figure_1b(ratios: Sequence[float] = _RATIOS, rng: Seed = 0) -> pd.DataFrame:
-    """The paper's Granger test in each direction, for each `ratio` of feedback to forward noise."""
+    """The paper's Granger test in each direction, for each `ratio` of feedback to forward noise.
+
+    Parameters
+    ----------
+    ratios
+        The feedback noise over the forward noise.
+    rng
+        The seed of the simulations.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> table = pif.papers.figure_1b([0.1])
+    >>> table.loc[table["p_value"] < 0.01, "source"].tolist()
+    ['bob']
+
+    References
+    ----------
+    Differentiating Granger causal influence and stimulus-related information flow (anonymous
+    manuscript), Figure 1b.
+    """
     generator, rows = Options(rng=rng).generator(), []
     for ratio in ratios:
         series = _trials(ratio, generator)
@@ -77,7 +135,26 @@ def figure_1b(ratios: Sequence[float] = _RATIOS, rng: Seed = 0) -> pd.DataFrame:
 
 
 def figure_1c(ratio: float = 0.1, rng: Seed = 0) -> pd.DataFrame:
-    """A row per `curve` and `time`: bits about theta from 100 trials, and the `exact` value."""
+    """A row per `curve` and `time`: bits about theta from 100 trials, and the `exact` value.
+
+    Parameters
+    ----------
+    ratio
+        The feedback noise over the forward noise.
+    rng
+        The seed of the simulations.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> pif.papers.figure_1c().columns.tolist()
+    ['curve', 'time', 'bits', 'low', 'high', 'exact']
+
+    References
+    ----------
+    Differentiating Granger causal influence and stimulus-related information flow (anonymous
+    manuscript), Figure 1c.
+    """
     series = _trials(ratio, rng)
     network = schalkwijk_kailath(feedback_noise=ratio * _FORWARD_NOISE)
     tables = {}
@@ -92,7 +169,9 @@ def figure_1c(ratio: float = 0.1, rng: Seed = 0) -> pd.DataFrame:
 
 def _trials(ratio: float, rng: Seed) -> TimeSeries:
     data = simulate_schalkwijk_kailath(feedback_noise=ratio * _FORWARD_NOISE, rng=rng)
-    return TimeSeries(data, lags=_ORDER, time="time", trial="trial", estimator="gaussian")
+    return TimeSeries(
+        data, lags=_ORDER, time_effects=None, time="time", trial="trial", estimator="gaussian"
+    )
 
 
 def _entropy(*probabilities: float) -> float:
@@ -133,7 +212,7 @@ def _examples() -> Iterator[_Row]:
         yield _Row(name, _quantity(result), published, result.bits, note=note)
 
 
-def _quantity(result: Any) -> str:
+def _quantity(result: Result) -> str:
     return result.title[result.title.index("I(") :]
 
 

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import math
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,10 @@ import pandas as pd
 from ..errors import InfoFlowError
 from ..limits import require_memory
 from ..queries import Options, Seed
+from ..variables import Name
+
+if TYPE_CHECKING:
+    from pgmpy.models import LinearGaussianBayesianNetwork
 
 
 def simulate_schalkwijk_kailath(
@@ -32,7 +36,25 @@ def simulate_schalkwijk_kailath(
 ) -> pd.DataFrame:
     """A row per `trial` and `time` (from 1) with `theta`, `alice` and `bob`.
 
-    The noises are standard deviations.
+    Parameters
+    ----------
+    n_trials, n_steps
+        The number of messages, and of transmissions for each.
+    forward_noise, feedback_noise
+        The standard deviations of the noise on each link.
+    rng
+        The seed.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> pif.papers.simulate_schalkwijk_kailath(20, 10).shape
+    (200, 5)
+
+    References
+    ----------
+    Schalkwijk and Kailath (1966), A coding scheme for additive noise channels with feedback, IEEE
+    Transactions on Information Theory 12.
     """
     _check(forward_noise, feedback_noise, n_trials=n_trials, n_steps=n_steps)
     require_memory(10 * n_trials * n_steps, "this simulation", "Use fewer trials or steps")
@@ -58,13 +80,33 @@ def simulate_schalkwijk_kailath(
 
 def schalkwijk_kailath(
     n_steps: int = 100, *, forward_noise: float = 0.1, feedback_noise: float = 0.01
-) -> Any:
-    """The scheme as a pgmpy network over `"theta"`, `("alice", i)` and `("bob", i)`."""
+) -> LinearGaussianBayesianNetwork:
+    """The scheme as a pgmpy network over `"theta"`, `("alice", i)` and `("bob", i)`.
+
+    Parameters
+    ----------
+    n_steps
+        The number of transmissions.
+    forward_noise, feedback_noise
+        The standard deviations of the noise on each link.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> network = pif.papers.schalkwijk_kailath(10)
+    >>> round(pif.information_flow(network, "theta", ("bob", 10)).bits, 2)
+    4.98
+
+    References
+    ----------
+    Schalkwijk and Kailath (1966), A coding scheme for additive noise channels with feedback, IEEE
+    Transactions on Information Theory 12.
+    """
     _check(forward_noise, feedback_noise, n_steps=n_steps)
     from pgmpy.factors.continuous import LinearGaussianCPD
     from pgmpy.models import LinearGaussianBayesianNetwork
 
-    equations: dict[Any, tuple[dict[Any, float], float]] = {"theta": ({}, 1.0)}
+    equations: dict[Name, tuple[dict[Name, float], float]] = {"theta": ({}, 1.0)}
     for i in range(1, n_steps + 1):
         last = [("bob", i - 1)] if i > 1 else []
         equations["alice", i] = {"theta": 1} | dict.fromkeys(last, -1), feedback_noise * (i > 1)
@@ -87,6 +129,24 @@ def schalkwijk_kailath_curves(
     """Bits about theta in closed form, by step: in `bob`, `alice` and `alice_given_bob`.
 
     The last is given Bob's previous estimate, so it has no value at step 1.
+
+    Parameters
+    ----------
+    n_steps
+        The number of transmissions.
+    forward_noise, feedback_noise
+        The standard deviations of the noise on each link.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> pif.papers.schalkwijk_kailath_curves().loc[10].round(2).tolist()
+    [4.98, 0.0, 1.8]
+
+    References
+    ----------
+    Schalkwijk and Kailath (1966), A coding scheme for additive noise channels with feedback, IEEE
+    Transactions on Information Theory 12.
     """
     _check(forward_noise, feedback_noise, n_steps=n_steps)
     i = np.arange(1, n_steps + 1)

@@ -202,7 +202,8 @@ def _in_blocks(
     *earlier, last = sorted(nodes, key=lambda node: node[1])
     design = with_blocks(design, Plan.observational(Query(tuple(earlier), (last,), causal=False)))
     sample = design.data
-    assert isinstance(sample, Sample) and sample.dependence.units is not None
+    assert isinstance(sample, Sample)
+    assert sample.dependence.units is not None
     units = sample.dependence.units.astype(np.intp)
     joined = np.arange(units.max() + 1) * n_blocks // (units.max() + 1)
     dependence = replace(sample.dependence, units=compact(joined[units[0] :])[0][units - units[0]])

@@ -9,6 +9,8 @@ import pgmpy_infoflow as pif
 from .race import Race
 
 GRAPH = [("Z", "X"), ("Z", "Y"), ("X", "Y")]
+# The settings under which the peers compute the same number.
+TEXTBOOK = {"lags": 1, "time_effects": None}
 
 
 def confounded(n_rows, rng):
@@ -35,7 +37,9 @@ def races():
     pair = pd.DataFrame({"X": x, "Y": y})
 
     def ours(n_resamples):
-        return pif.transfer_entropy(pif.TimeSeries(pair), "X", "Y", n_resamples=n_resamples)
+        return pif.transfer_entropy(
+            pif.TimeSeries(pair, **TEXTBOOK), "X", "Y", n_resamples=n_resamples
+        )
 
     def shuffle_test():
         observed = pyinform.transfer_entropy(x, y, k=1)
@@ -61,7 +65,9 @@ def races():
     frame = pd.DataFrame(many.T)
     yield Race(
         "All-pairs transfer entropy, 30 series x 10^5, 4 states",
-        lambda: pif.pairwise(pif.TimeSeries(frame), "transfer_entropy", n_resamples=0)["bits"],
+        lambda: pif.pairwise(pif.TimeSeries(frame, **TEXTBOOK), "transfer_entropy", n_resamples=0)[
+            "bits"
+        ],
         3,
         "pyinform",
         lambda: [

@@ -21,7 +21,7 @@ def paper_races():
     orders = [np.arange(100), *(rng.permutation(100) for _ in range(PERMUTATIONS))]
 
     def ours():
-        series = pif.TimeSeries(data, lags=ORDER, time="time", trial="trial")
+        series = pif.TimeSeries(data, lags=ORDER, time_effects=None, time="time", trial="trial")
         pairs = [("alice", "bob"), ("bob", "alice")]
         return [pif.granger(series, *pair, n_resamples=PERMUTATIONS).influence for pair in pairs]
 
@@ -48,7 +48,7 @@ def paper_races():
     yield Race(work, ours, 20, "frites", frites, tolerance=1e-3)
 
 
-def network_race(n_series=30, n_steps=10_000, order=5):
+def network_races(n_series=30, n_steps=10_000, order=5):
     from pyMVGC import ts_to_pMVGC
 
     rng = np.random.default_rng(0)
@@ -59,18 +59,21 @@ def network_race(n_series=30, n_steps=10_000, order=5):
         values[step] += matrix @ values[step - 1]
     data, pairs = pd.DataFrame(values), ~np.eye(n_series, dtype=bool)
 
-    def ours():
-        table = pif.pairwise(pif.TimeSeries(data, lags=order), "granger", conditional=True)
+    def ours(n_resamples=0):
+        series = pif.TimeSeries(data, lags=order, time_effects=None)
+        table = pif.pairwise(series, "granger", conditional=True, n_resamples=n_resamples)
         return table["bits"].to_numpy()
 
     def theirs():
         return ts_to_pMVGC(values.copy(), order).T[pairs] / (2 * np.log(2))
 
-    # pyMVGC derives its restricted model from the full one, and corrects no bias.
+    # pyMVGC derives its restricted model from the full one, and has no test.
     work = f"All-pairs conditional Granger, {n_series} series x {n_steps:,}, order {order}"
-    return Race(work, ours, 10, "pyMVGC", theirs, tolerance=5e-3)
+    yield Race(work, ours, 10, "pyMVGC", theirs, tolerance=5e-3)
+    tested = "The same with our intervals and tests"
+    yield Race(tested, lambda: ours(None), 10, "pyMVGC", theirs, tolerance=5e-3)
 
 
 def races():
     yield from paper_races()
-    yield network_race()
+    yield from network_races()

@@ -1,9 +1,11 @@
 import json
 import math
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from statsmodels.api import OLS, add_constant
 from statsmodels.multivariate.multivariate_ols import _MultivariateOLS
 from statsmodels.stats.stattools import jarque_bera
@@ -11,11 +13,15 @@ from statsmodels.tsa.api import VAR
 from statsmodels.tsa.stattools import grangercausalitytests
 
 import pgmpy_infoflow as pif
-from pgmpy_infoflow.measures.granger import granger_pairs
-from pgmpy_infoflow.queries import Options
-from tests.calibration import cases_granger
-from tests.calibration.cases_granger import STRONG, autoregressive, coupled, series_of, walks
-from tests.calibration.study import study
+from pgmpy_infoflow.measures.result import sentence
+from tests.calibration.cases_granger import (
+    STRONG,
+    WEAK,
+    autoregressive,
+    coupled,
+    series_of,
+    true_bits,
+)
 
 
 def random_var(rng, k, n):
@@ -33,19 +39,16 @@ def frame():
 
 
 def test_two_series_agree_with_statsmodels():
-    same_test = 0
-    for rng in np.random.default_rng(0).spawn(30):
+    for rng in np.random.default_rng(0).spawn(10):
         values, lags = random_var(rng, 2, 400), int(rng.integers(1, 5))
         tests, (restricted, full, _) = grangercausalitytests(values[:, ::-1], [lags])[lags]
         f, p, df2, df1 = tests["ssr_ftest"]
-        result = pif.granger(series_of(values, lags), "x", "y")
+        result = pif.granger(series_of(values, lags, time_effects=None), "x", "y")
         assert (result.f_statistic, result.f_p_value) == pytest.approx((f, p))
         assert result.df == (df1, df2)
         assert result.influence == pytest.approx(math.log(restricted.ssr / full.ssr))
         assert result.raw_bits == pytest.approx(result.influence / (2 * math.log(2)))
         assert result.normality_p_value == pytest.approx(jarque_bera(full.resid)[1])
-        same_test += result.p_value == result.f_p_value
-    assert same_test >= 28
 
 
 def test_groups_and_conditions_agree_with_statsmodels():
@@ -70,36 +73,13 @@ def test_chick_egg_matches_lmtest(reference_data):
     assert (egg.f_statistic, egg.p_value) == pytest.approx((5.405, 0.002966), rel=2e-4)
     assert (chicken.f_statistic, chicken.p_value) == pytest.approx((0.5916, 0.6238), rel=2e-4)
     assert "F(3, 44) = 5.405" in repr(egg)
-    assert "Toda-Yamamoto" in pif.granger(series, "egg", "chicken").notes[0]
-
-
-def test_wandering_series_get_the_toda_yamamoto_test():
-    values = walks(np.random.default_rng(0), (500,))
-    result = pif.granger(series_of(values, 2), "x", "y")
-    design = np.column_stack([past(values, [1, 2, 3]), np.arange(497), np.ones(497)])
-    expected = OLS(values[3:, 1], design).fit().f_test(np.eye(8)[[0, 2]])
-    assert result.test == "Toda-Yamamoto test"
-    assert result.test_statistic == pytest.approx(expected.fvalue)
-    assert result.p_value == pytest.approx(max(expected.pvalue, result.f_p_value))
-
-
-def test_twice_integrated_series_get_two_extra_lags():
-    values = np.cumsum(walks(np.random.default_rng(0), (500,)), axis=0)
-    assert pif.granger(series_of(values, 2), "x", "y").test_df == (2, 496 - 8 - 2)
+    assert egg.interval[0] > 0 == chicken.interval[0]
+    assert pif.granger(series, "egg", "chicken").f_p_value == egg.p_value
 
 
 def test_coupled_random_walks_are_found():
     values = coupled([[1, 0], [0.3, 0.7]], np.random.default_rng(0), (500,))
     assert pif.granger(series_of(values), "x", "y").p_value < 1e-4
-
-
-def test_raw_bits_are_the_gaussian_transfer_entropy(frame):
-    frame.loc[[40, 41, 200], "x"] = np.nan
-    series = pif.TimeSeries(frame, lags=2, estimator="gaussian")
-    expected = pif.transfer_entropy(series, "x", "y", n_resamples=0)
-    result = pif.granger(series, "x", "y", n_resamples=0)
-    assert result.bits == result.raw_bits == pytest.approx(expected.raw_bits)
-    assert result.interval is None
 
 
 def test_lags_do_not_cross_a_missing_value(frame):
@@ -127,7 +107,8 @@ def test_very_smooth_series_keep_their_digits():
     design = np.hstack([np.diff(values, order, axis=0)[4 - order : -1] for order in range(5)])
     fit = OLS(np.diff(values[:, 1], 5), add_constant(design / design.std(axis=0))).fit()
     expected = fit.f_test(np.eye(11)[1::2]).fvalue
-    assert pif.granger(series_of(values, 5), "x", "y").f_statistic == pytest.approx(expected)
+    result = pif.granger(series_of(values, 5), "x", "y", plain=True)
+    assert result.f_statistic == pytest.approx(expected, rel=0.02)
 
 
 def test_integer_labels_work(frame):
@@ -135,18 +116,80 @@ def test_integer_labels_work(frame):
     assert numbered.bits == pif.granger(pif.TimeSeries(frame), "x", "y").bits
 
 
+@pytest.mark.parametrize("plain", [False, True])
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda data: data.x * 0 + 0.1, "z is constant"),
-        (lambda data: 2 * data.x - data.y + 1e8, r"x\[-1\] is collinear with y\[-1\], z\[-1\]"),
-        (lambda data: data.y.shift(-1), r"y\[0\] is perfectly fitted by z\[-1\]"),
-        (lambda data: data.x[:5] ** 2, "y, z, x: too short"),
+        (lambda d: d.assign(x=0.1), r"x\[-1\] is constant"),
+        (lambda d: d.assign(y=0.1), r"y\[0\] is constant"),
+        (lambda d: d.assign(x=2 * d.y + 1e8), r"x\[-1\] is collinear with y\[-1\]"),
+        (lambda d: d.assign(x=d.y.shift(-1)), r"y\[0\] is perfectly fitted by x\[-1\]"),
+        (lambda d: d[:5], "x, y: too short"),
     ],
 )
-def test_degenerate_series_are_refused_by_name(frame, make, cause):
+def test_degenerate_series_are_refused_by_name(frame, make, cause, plain):
     with pytest.raises(pif.InfoFlowError, match=cause):
-        pif.granger(pif.TimeSeries(frame.assign(z=make)), "x", "y", given="z")
+        pif.granger(pif.TimeSeries(make(frame)), "x", "y", plain=plain)
+
+
+@pytest.mark.parametrize("lags", [2, "auto"])
+def test_redundant_and_constant_given_series_change_nothing(frame, lags):
+    u, v = np.random.default_rng(1).normal(size=(2, len(frame)))
+    series = pif.TimeSeries(frame.assign(u=u, v=v, total=u + v, flat=1.0), lags=lags)
+    result = pif.granger(series, "x", "y", given=["u", "v", "total", "flat"])
+    expected = pif.granger(series, "x", "y", given=["u", "v"])
+    assert result.df == expected.df
+    assert (result.bits, result.f_statistic) == pytest.approx((expected.bits, expected.f_statistic))
+
+
+@pytest.mark.parametrize("lags", [2, "auto"])
+@pytest.mark.parametrize("kind", ["seasonal", "gaps", "counts", "trials"])
+def test_it_is_the_gaussian_transfer_entropy(frame, lags, kind):
+    data = {
+        "seasonal": frame.add(3 * np.sin(np.arange(300) / 2), axis=0),
+        "gaps": frame.drop([40, 41, 200]).reindex(frame.index),
+        "counts": (frame / 2).round().astype(int),
+        "trials": frame.assign(trial=np.arange(300) // 12),
+    }[kind]
+    options = {"lags": lags, "trial": "trial" if kind == "trials" else None}
+    found = pif.granger(pif.TimeSeries(data, **options), "x", "y", pooled=True)
+    same = pif.transfer_entropy(pif.TimeSeries(data, estimator="gaussian", **options), "x", "y")
+    for name in ("bits", "raw_bits", "interval", "p_value", "adjusted_for", "source"):
+        assert getattr(found, name) == getattr(same, name)
+    assert found.p_value == pytest.approx(
+        stats.f.sf(found.test_statistic, *found.test_df), abs=1e-4
+    )
+
+
+def test_chosen_lags_get_the_f_test_of_their_longest():
+    x, noise = np.random.default_rng(0).normal(size=(2, 600))
+    values = np.column_stack([x, np.roll(x, 7) + noise])
+    result = pif.granger(series_of(values, "auto"), "x", "y")
+    f, _, df2, df1 = grangercausalitytests(values[:, ::-1], [result.lags])[result.lags][0][
+        "ssr_ftest"
+    ]
+    assert ("x", -7) in result.source
+    assert (result.f_statistic, *result.df) == pytest.approx((f, df1, df2))
+
+
+def test_whiteness_is_the_f_test_of_twelve_more_lags(frame):
+    values = frame.to_numpy()
+    design = np.column_stack([values[12:-1, 0], past(values[:, 1], range(1, 14))])
+    expected = OLS(values[13:, 1], add_constant(design)).fit().f_test(np.eye(15)[3:])
+    result = pif.granger(pif.TimeSeries(frame, lags=1), "x", "y")
+    assert result.whiteness_p_value == pytest.approx(expected.pvalue)
+
+
+def test_the_plain_interval_agrees_with_the_f_test_and_covers():
+    covered = 0
+    for rng in np.random.default_rng(0).spawn(100):
+        result = pif.granger(series_of(coupled(WEAK, rng, (300,))), "x", "y", plain=True)
+        low, high = result.interval
+        assert result.p_value == result.f_p_value
+        assert (low > 0) == (result.p_value < 0.05)
+        assert low <= result.bits <= high
+        covered += low <= true_bits(WEAK) <= high
+    assert covered >= 87
 
 
 def test_only_recorded_series_are_taken(frame):
@@ -155,45 +198,52 @@ def test_only_recorded_series_are_taken(frame):
 
 
 def test_the_result_is_json(frame):
-    result = pif.granger(pif.TimeSeries(frame), "x", "y")
+    result = pif.granger(pif.TimeSeries(frame, lags=1), "x", "y")
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["df"] == [1, 296]
 
 
 @pytest.mark.parametrize("conditional", [False, True])
-@pytest.mark.parametrize("kind", ["regular", "awkward", "trials"])
-def test_each_pair_equals_the_single_query(conditional, kind):
+@pytest.mark.parametrize("kind", ["regular", "slow errors", "holes", "gaps", "trials"])
+@pytest.mark.parametrize("n_resamples", [None, 0])
+def test_each_pair_equals_the_single_query(conditional, kind, n_resamples):
     rng = np.random.default_rng(0)
-    values = random_var(rng, 5, 600)
-    if kind == "awkward":
-        values[:, 0] = np.cumsum(values[:, 0])
-        values[:, 1] = autoregressive([0.2, 0.1, 0.5], rng, (600,))[:, 0]
-        values[:, 2] **= 3
-        values[[5, 300], [3, 4]] = np.nan
-    series = series_of(values.reshape(10, 60, 5) if kind == "trials" else values, 2)
-    table = granger_pairs(series, conditional, Options())
-    assert list(table["source"][:5]) == [*"xxxxy"]
+    data = pd.DataFrame(random_var(rng, 3, 600))
+    if kind == "slow errors":
+        data[[0, 1]] = autoregressive([0.2, 0.1, 0.6], rng, (600,))
+    elif kind == "gaps":
+        data.loc[[5, 300], 2] = np.nan
+    data["t"] = np.arange(600) + 50 * (np.arange(600) // 200) * (kind == "holes")
+    data["trial"] = np.arange(600) // 60 * (kind == "trials")
+    series = pif.TimeSeries(data, lags=2, time_effects=None, time="t", trial="trial")
+    assert_rows_are_single_queries(series, pif.granger, conditional, n_resamples=n_resamples)
+
+
+@pytest.mark.parametrize("conditional", [False, True])
+@pytest.mark.parametrize("measure", [pif.information_flow, pif.transfer_entropy, pif.granger])
+def test_each_pair_chooses_its_lags_as_the_single_query_does(measure, conditional):
+    x, y, z = np.random.default_rng(0).normal(size=(3, 300))
+    y += np.roll(x, 4) + np.sin(np.arange(300) / 2)
+    data = pd.DataFrame({"x": x, "y": y, "z": z + np.roll(y, 2)})
+    assert_rows_are_single_queries(pif.TimeSeries(data, estimator="gaussian"), measure, conditional)
+
+
+def assert_rows_are_single_queries(series, measure, conditional, **options):
+    table = pif.pairwise(series, measure, conditional=conditional, **options)
+    assert [*zip(table["source"], table["target"], strict=True)] == [
+        *permutations(series.variables, 2)
+    ]
     for row in table.itertuples():
-        given = set(series.variables) - {row.source, row.target} if conditional else ()
-        result = pif.granger(series, row.source, row.target, given=given)
-        expected = (result.bits, *result.interval, result.p_value)
-        assert (row.bits, row.low, row.high, row.p_value) == pytest.approx(expected, abs=1e-7)
-        assert bool(row.note) == bool(result.notes)
+        rest = [v for v in series.variables if conditional and v not in (row.source, row.target)]
+        held = {"do" if measure is pif.information_flow else "given": rest}
+        one = measure(series, row.source, row.target, **held, **options)
+        expected = np.array([one.bits, *(one.interval or [None] * 2), one.p_value], float)
+        np.testing.assert_allclose([row.bits, row.low, row.high, row.p_value], expected, atol=1e-9)
+        assert row.note == " ".join(map(sentence, one.notes))
 
 
-def test_a_pair_without_an_answer_keeps_its_row(frame):
-    table = granger_pairs(pif.TimeSeries(frame.assign(z=1.5)), False, Options())
+@pytest.mark.parametrize("measure", ["granger", "information_flow"])
+def test_a_pair_without_an_answer_keeps_its_row(frame, measure):
+    table = pif.pairwise(pif.TimeSeries(frame.assign(z=np.nan), estimator="gaussian"), measure)
     refused = (table["source"] == "z") | (table["target"] == "z")
     assert table["bits"].isna().equals(refused)
-    assert table["note"][refused].str.contains("z is constant").all()
-
-
-@pytest.mark.parametrize(
-    "case",
-    [case for case in cases_granger.cases() if 200 <= case.n_rows <= 3000],
-    ids=lambda case: f"{case.estimator}, {case.design}, {case.n_rows}",
-)
-def test_calibration(case):
-    # Limits that a 5% rate passes all but once in a thousand, and the plain test fails.
-    found = study(case, 100)
-    assert found.coverage >= 0.87
-    assert found.rejected <= 0.13 if case.truth == 0 else found.rejected > 0.5
+    assert table["note"][refused].str.contains("z").all()

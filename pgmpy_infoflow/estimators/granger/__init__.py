@@ -1,1 +1,1 @@
-"""What Granger causality adds to the linear fit: the textbook test, a fit to each trial, all pairs."""
+"""What Granger causality adds to the linear fit: the F test, a fit to each trial, all pairs."""

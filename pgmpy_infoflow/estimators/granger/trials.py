@@ -1,6 +1,7 @@
 """Granger causality fitted to each trial, and tested by pairing sources with other trials.
 
-This is the analysis of Figure 1b in the paper that `papers.figure_1b` reproduces.
+This is the analysis of "Differentiating Granger causal influence and stimulus-related information
+flow", Figure 1b.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from ...design.timeline import Timeline
 from ...errors import InfoFlowError
 from ...graphs.lagged import series_in
 from ...inference.information import SamplingError
-from ...inference.nulls import Drawn
+from ...inference.nulls import Drawn, ScaledF
 from ...limits import require_memory
 from ...queries import Options, Query
 from ...regression.least_squares import NEGLIGIBLE, least_squares, whitening
@@ -101,9 +102,21 @@ def _orthonormal(columns: np.ndarray) -> np.ndarray:
     return whitening(columns @ columns.mT, _FAINTEST).mT @ columns
 
 
+@dataclass(frozen=True)
+class _Permuted(Drawn):
+    """A permutation leaves one trial in place on average, so only mismatches show the bias."""
+
+    bias: np.ndarray
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.bias
+
+
 def has_response(plain: Design, adjusted: Design, timeline: Timeline) -> bool:
     """Whether subtracting the trials' shared response took more variance than chance would."""
-    assert isinstance(plain.data, Sample) and isinstance(adjusted.data, Sample)
+    assert isinstance(plain.data, Sample)
+    assert isinstance(adjusted.data, Sample)
     trials = timeline.trial_numbers()[plain.rows]
     before, after = (
         pd.DataFrame(np.transpose([column.numbers for column in data.columns.values()]))
@@ -190,7 +203,8 @@ class TrialFits:
         A block is compared on the steps that all its trials have, so unequal trials stay
         exchangeable. The draws are the observed mean plus the change that a permutation makes.
         """
-        rng, changes, excesses = options.generator(), np.zeros(options.n_draws()), []
+        rng, changes = options.generator(), np.zeros(options.n_draws())
+        excesses, chance = [], []
         for block in self._blocks():
             shared = self._used[block].all(axis=0)
             if shared.sum() < self._fewest_rows:
@@ -210,16 +224,20 @@ class TrialFits:
             # A trial enters the mismatched mean twice, as a source and as a target.
             mismatched = (table.sum(axis=0) + table.sum(axis=1) - 2 * matched) / (n - 1)
             excesses.append(matched - mismatched + mismatched.mean() / 2)
+            chance.append(table[~np.eye(n, dtype=bool)])
         if 2 * sum(map(len, excesses)) <= len(self.kept):
             raise InfoFlowError(
                 "the trials have too few complete steps in common to be exchanged; use pooled=True"
             )
         excess = np.concatenate(excesses) * BITS_PER_INFLUENCE
-        null = Drawn((self.influences.mean() + changes / len(excess)) * BITS_PER_INFLUENCE)
-        # What the trials vary by beyond the null is the linear term, which is no smaller than
+        raw, n = self.influences.mean() * BITS_PER_INFLUENCE, len(excess)
+        bias = np.maximum(raw - excess.mean(), NEGLIGIBLE)
+        variance = max(np.concatenate(chance).var() * BITS_PER_INFLUENCE**2 / n, NEGLIGIBLE**2)
+        noise = ScaledF(bias, np.maximum(2 * bias**2 / variance, 1.0), np.asarray(np.inf))
+        # What the trials vary by beyond chance is the linear term, which is no smaller than
         # independent Gaussian rows would make it.
-        beyond = excess.var(ddof=1) / len(excess) - null.values.var()
-        size = max(excess.mean(), null.values.std(), NEGLIGIBLE)
+        size = max(excess.mean(), math.sqrt(variance))
         least = 4 * BITS_PER_INFLUENCE / self.n_rows.sum() / (1 + size / BITS_PER_INFLUENCE)
-        slope = np.asarray(max(beyond / size, least))
-        return SamplingError(null.smoothed(), slope, np.asarray(len(excess) - 1)), null
+        slope = np.asarray(max((excess.var(ddof=1) / n - variance) / size, least))
+        null = _Permuted(raw + changes / n * BITS_PER_INFLUENCE, bias)
+        return SamplingError(noise, slope, np.asarray(n - 1)), null
