@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn, TypeAlias, TypedDict
 
 from .. import __version__
 
-_MANY: Any = {"nargs": "+", "action": "extend", "default": []}
+_Options: TypeAlias = argparse._ActionsContainer
+
+
+class _Many(TypedDict):
+    nargs: str
+    action: str
+    default: list[str]
+
+
+_MANY = _Many(nargs="+", action="extend", default=[])
 _MEASURES = ("information_flow", "mutual_information", "transfer_entropy", "granger")
 
 
@@ -26,17 +35,38 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"infoflow {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, *groups: Callable[[Any], None]) -> Any:
+    def command(name: str, summary: str, *groups: Callable[[_Options], None]) -> _Options:
         subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         question = subparser.add_argument_group("the question")
         for add in groups:
-            add(question if add in (_pair, _do, _given) else subparser)
+            add(question if add in (_pair, _do, _given, _population) else subparser)
         return question
 
     on_file = (_system, _reading, _resampling, _output)
-    flow = command("flow", "the causal flow from a source to a target", _pair, _do, *on_file)
+    flow = command(
+        "flow", "the causal flow from a source to a target", _pair, _do, _population, *on_file
+    )
     flow.add_argument("--by-state", action="store_true", help="the flow at each imposed state")
     flow.add_argument("--sweep-bins", type=int, metavar="N", help="repeat with 2 to N bins")
+
+    effect = command(
+        "effect",
+        "the average effect, in the target's units",
+        _do,
+        _population,
+        _system,
+        _reading,
+        _output,
+    )
+    effect.add_argument("--source", nargs=1, required=True, metavar="NAME", help="what is set")
+    effect.add_argument(
+        "--target",
+        nargs=1,
+        required=True,
+        metavar="NAME",
+        help="NAME=STATE gives that state's risk",
+    )
+    _gaps(effect)
 
     compare = command(
         "compare", "flow beside measures of prediction, both ways", _pair, _given, *on_file
@@ -91,7 +121,13 @@ def build_parser() -> argparse.ArgumentParser:
     identify.add_argument("--plot", metavar="FILE", help="draw the graph: .png, .svg or .pdf")
 
     report = command(
-        "report", "write one self-contained HTML page", _do, _system, _reading, _resampling
+        "report",
+        "write one self-contained HTML page",
+        _do,
+        _population,
+        _system,
+        _reading,
+        _resampling,
     )
     report.add_argument("--source", **_MANY, metavar="NAME")
     report.add_argument("--target", **_MANY, metavar="NAME")
@@ -114,7 +150,7 @@ def _whole(text: str) -> int:
     return int(text)
 
 
-def _pair(group: Any) -> None:
+def _pair(group: _Options) -> None:
     group.add_argument(
         "--source", **_MANY, required=True, metavar="NAME", help="one name or several"
     )
@@ -123,15 +159,27 @@ def _pair(group: Any) -> None:
     )
 
 
-def _do(group: Any) -> None:
+def _do(group: _Options) -> None:
     group.add_argument("--do", **_MANY, metavar="NAME", help="impose these; NAME=STATE fixes one")
 
 
-def _given(group: Any) -> None:
+def _population(group: _Options) -> None:
+    group.add_argument(
+        "--among",
+        **_MANY,
+        metavar="overlap|treated|NAME=STATE",
+        help="ask about some of the rows; NAME=LOW:HIGH is a range",
+    )
+    group.add_argument(
+        "--overlap-plot", metavar="FILE", help="draw the overlap, even if the answer is refused"
+    )
+
+
+def _given(group: _Options) -> None:
     group.add_argument("--given", **_MANY, metavar="NAME", help="take these as known")
 
 
-def _system(parser: Any) -> None:
+def _system(parser: _Options) -> None:
     parser.add_argument(
         "file", metavar="FILE", help="a table, a model (.bif, .json), or - for stdin"
     )
@@ -139,6 +187,9 @@ def _system(parser: Any) -> None:
     add("--graph", help="a graph file, or edges such as 'Z -> X -> Y; Z -> Y'")
     add("--learn-graph", action="store_true", help="learn the graph from the data")
     add("--weights", metavar="COLUMN", help="how many observations each row stands for")
+    add("--weight-type", choices=("frequency", "survey"), help="needed if the rows are individuals")
+    add("--cluster", metavar="COLUMN", help="the groups that were sampled or assigned together")
+    add("--strata", metavar="COLUMN", help="the strata within which they were sampled")
     add("--regime", metavar="COLUMN", help="the variables that an experiment set in each row")
     add("--regime-positions", action="store_true", help="--regime holds column numbers; 0 is none")
     add("--rows", metavar="[FIRST:]LAST", help="use only these rows, counted from 1")
@@ -151,7 +202,13 @@ def _system(parser: Any) -> None:
     )
 
     add = parser.add_argument_group("time series (any of these makes the table one)").add_argument
-    add("--lags", metavar="N|aic|bic", help="how far back a cause may lie; default 1")
+    add("--lags", metavar="auto|N|aic|bic", help="how far back a cause may lie; default auto")
+    add(
+        "--time-effects",
+        **_MANY,
+        metavar="auto|none|TERM",
+        help="held fixed: periods in steps, trend, shifts, day, week, year, levels, response",
+    )
     add("--time", **_MANY, metavar="COLUMN", help="what orders the rows, such as: year month")
     add("--trial", **_MANY, metavar="COLUMN", help="what splits the rows into trials")
 
@@ -166,7 +223,7 @@ def _system(parser: Any) -> None:
     add("--continuous", **_MANY, metavar="COLUMN", help="treat these columns as measurements")
 
 
-def _reading(parser: Any) -> None:
+def _reading(parser: _Options) -> None:
     add = parser.add_argument_group("reading the table").add_argument
     add("--columns", **_MANY, metavar="NAME", help="the column names of a file without a header")
     add("--rename", **_MANY, metavar="OLD=NEW", help="give columns the graph's names")
@@ -197,8 +254,8 @@ def _reading(parser: Any) -> None:
     add("--stream", action="store_true", help="read in pieces, as is done for a large file")
 
 
-def _resampling(parser: Any) -> None:
-    add = parser.add_argument_group("uncertainty").add_argument
+def _resampling(parser: _Options) -> None:
+    add = (group := parser.add_argument_group("uncertainty")).add_argument
     add(
         "--resamples",
         "--n-resamples",
@@ -207,16 +264,20 @@ def _resampling(parser: Any) -> None:
         help="0 skips bias, interval and test",
     )
     add("--seed", type=_whole, default=0, help="default: %(default)s")
-    add(
+    add("--jobs", type=int, metavar="N", help="workers; -1 for all cores")
+    _gaps(group)
+
+
+def _gaps(group: _Options) -> None:
+    group.add_argument(
         "--max-unsupported",
         type=float,
         metavar="SHARE",
         help="the share that may rest on gaps; default 0.05",
     )
-    add("--jobs", type=int, metavar="N", help="workers; -1 for all cores")
 
 
-def _output(parser: Any) -> None:
+def _output(parser: _Options) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print JSON")
     add("-o", "--output", metavar="FILE", help="write the answer: .csv or .json")

@@ -14,7 +14,10 @@ import pgmpy_infoflow as pif
 
 from ..errors import InfoFlowError
 from ..files.output import require_writable, table_to_csv, write_output
-from .names import conditions, variables
+from ..systems.base import System
+from ..systems.observations import Observations
+from ..variables import Names
+from .names import conditions, population, variables
 from .printing import as_json, as_text, printable
 
 _MOST_SWEPT_BINS = 100  # each count is an analysis, and 100 bins give a pair 10,000 cells
@@ -30,17 +33,20 @@ def run(arguments: Namespace) -> None:
         names = (f"report-{n}.html".replace("-1.", ".") for n in count(1))
         arguments.output = next(name for name in names if not os.path.lexists(name))
     inputs = [getattr(arguments, name, None) for name in ("file", "graph", "graph_file")]
-    output, picture = (getattr(arguments, name, None) for name in ("output", "plot"))
+    files = [getattr(arguments, name, None) for name in ("output", "plot", "overlap_plot")]
+    output, picture, overlap = files
     # A mistake in a file name should not wait for the analysis.
-    for path in filter(None, (output, picture)):
+    for path in filter(None, files):
         require_writable(path, inputs)
+    if picture and overlap and os.path.realpath(picture) == os.path.realpath(overlap):
+        raise InfoFlowError("--plot and --overlap-plot need different files")
     formats = (".html", ".htm") if arguments.command == "report" else (".csv", ".json")
     if output and not output.lower().endswith(formats):
         raise InfoFlowError(f"the name after --output must end in {' or '.join(formats)}")
-    if picture:
+    for path in filter(None, (picture, overlap)):
         from ..plot.export import picture_format
 
-        picture_format(picture)
+        picture_format(path)
     if arguments.command == "report":
         from .report import build_report
 
@@ -59,6 +65,8 @@ def run(arguments: Namespace) -> None:
         loaded = load_inputs(arguments)
         for note in loaded.notes:
             print(printable(note), file=sys.stderr if arguments.json else sys.stdout)
+        if overlap:
+            save_overlap(arguments, loaded.system)
         answer, draw = _COMMANDS[arguments.command](arguments, loaded.system)
     _require_an_answer(answer)
     by_state = answer.by_state() if getattr(arguments, "by_state", False) else None
@@ -74,7 +82,7 @@ def run(arguments: Namespace) -> None:
 def _require_an_answer(table: Any) -> None:
     """A table in which no row has a value is a refusal."""
     figures = [name for name in ("bits", "high") if name in getattr(table, "columns", ())]
-    if figures and len(table) and table[figures].isna().all(axis=None):
+    if "bits" in figures and len(table) and table[figures].isna().all(axis=None):
         raise InfoFlowError(f"no row has an answer: {table['note'].iloc[0]}")
 
 
@@ -116,19 +124,45 @@ def pair(arguments: Namespace, system: Any) -> tuple[Any, Any, Any]:
     return system, variables(arguments.source, known), variables(arguments.target, known)
 
 
+def intervention(arguments: Namespace, system: System) -> dict[str, Names]:
+    """The keywords that say what is imposed, and in which rows."""
+    return {"do": conditions(arguments.do, system), "among": population(arguments.among, system)}
+
+
+def save_overlap(arguments: Namespace, system: System) -> None:
+    """The picture is written before the analysis, since it is wanted most when that is refused."""
+    if not isinstance(system, Observations):
+        raise InfoFlowError("--overlap-plot is for a table of independent rows, with a graph")
+    source, target = (
+        list(conditions(words, system)) for words in (arguments.source, arguments.target)
+    )
+    ax = pif.plot.overlap(system, source, target, **intervention(arguments, system))
+    pif.plot.save(ax, arguments.overlap_plot, [arguments.file, arguments.graph])
+
+
 def _single(result: Any) -> Answer:
     tested = result.null is not None and not (result.condition and result.state_table)
     return result, lambda: pif.plot.null(result) if tested else pif.plot.estimate(result)
 
 
 def _flow(arguments: Namespace, system: Any) -> Answer:
-    options = {"do": conditions(arguments.do, system), **resampling(arguments, gaps=True)}
+    options = intervention(arguments, system) | resampling(arguments, gaps=True)
     if arguments.sweep_bins is None:
         return _single(pif.information_flow(*pair(arguments, system), **options))
     if arguments.sweep_bins < 2 or arguments.by_state:
         raise InfoFlowError("--sweep-bins takes a number from 2 up, and no --by-state")
     table = pif.sweep_bins(*pair(arguments, system), range(2, arguments.sweep_bins + 1), **options)
     return table, lambda: pif.plot.sweep(table)
+
+
+def _effect(arguments: Namespace, system: System) -> Answer:
+    (source,) = variables(arguments.source, system.variables)
+    ((name, state),) = conditions(arguments.target, system).items()
+    options = intervention(arguments, system)
+    if arguments.max_unsupported is not None:
+        options["max_unsupported"] = arguments.max_unsupported
+    table = pif.average_effect(system, source, name if state is ... else {name: state}, **options)
+    return table, lambda: pif.plot.effect(table)
 
 
 def _compare(arguments: Namespace, system: Any) -> Answer:
@@ -225,6 +259,7 @@ def _reproduce(arguments: Namespace) -> Answer:
 
 _COMMANDS: dict[str, Callable[..., Answer]] = {
     "flow": _flow,
+    "effect": _effect,
     "compare": _compare,
     "information": _information,
     "transfer": _transfer,

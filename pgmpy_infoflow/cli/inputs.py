@@ -4,30 +4,29 @@ from __future__ import annotations
 
 from argparse import Namespace
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..design.columns import FEW_VALUES
 from ..errors import InfoFlowError
 from ..files.graphs import load_graph
 from ..files.models import MODEL_SUFFIXES, read_model
 from ..graphs.causal_graph import CausalGraph
 from ..systems.base import System
-from ..design.columns import FEW_VALUES
 from ..systems.observations import Observations
-from ..systems.series import TimeSeries
 from ..variables import is_timed, labels, without
 from .names import asked_words, assignment, bins, column_of, matched
-from .ordering import counters, time_columns, with_one_column
-from .table import load_table
+from .ordering import counters, time_columns
+from .table import ROLES, load_table
 
 _OVER_TIME = ("transfer", "granger", "message")
 _NEEDS_NO_GRAPH = ("information", "mutual_information")
 _TABLE_OPTIONS = (
     *("graph", "learn_graph", "weights", "regime", "rows", "where", "use", "rename", "missing"),
     *("lags", "time", "trial", "bins", "discrete", "continuous", "sweep_bins", "sweep_lags"),
+    *("weight_type", "cluster", "strata", "time_effects", "among"),
 )
 _ROW_NUMBER = "row number"
 
@@ -66,14 +65,15 @@ def load_inputs(arguments: Namespace) -> Inputs:
 
 
 def _is_series(arguments: Namespace, graph: CausalGraph | None) -> bool:
-    if arguments.lags or arguments.time or arguments.trial or arguments.command in _OVER_TIME:
+    timed = (arguments.lags, arguments.time, arguments.trial, arguments.time_effects)
+    if any(timed) or arguments.command in _OVER_TIME:
         return True
     if getattr(arguments, "measure", None) in ("transfer_entropy", "granger"):
         return True
     if graph is not None:
         return any(map(is_timed, graph.nodes))
     wants_time = arguments.command == "compare"
-    return wants_time and not arguments.learn_graph and not arguments.weights
+    return wants_time and not any(getattr(arguments, name) for name in (*ROLES, "learn_graph"))
 
 
 def _typing(arguments: Namespace, columns: Any) -> dict[str, Any]:
@@ -96,16 +96,15 @@ def _observations(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
             "'Z -> X -> Y; Z -> Y', use --learn-graph, or give --lags if the rows are steps in time"
         )
     nodes = None if graph is None else without(graph.nodes, graph.latents)
-    data, notes, _ = load_table(arguments, nodes)
+    data, notes, _ = load_table(arguments, nodes, unused=graph is not None)
     roles = {
-        role: matched(name, data.columns)
-        for role in ("weights", "regime")
-        if (name := getattr(arguments, role))
+        role: matched(name, data.columns) for role in ROLES if (name := getattr(arguments, role))
     }
     options = {
         **roles,
         **_typing(arguments, data.columns),
         "regime_positions": arguments.regime_positions,
+        "weight_type": arguments.weight_type,
     }
     if graph is None:
         graph = CausalGraph(nodes=_variables(arguments, data, list(roles.values())))
@@ -120,7 +119,9 @@ def _observations(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
 
 
 def _series(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
-    for option in ("weights", "regime", "learn_graph"):
+    from ..systems.series import TimeSeries  # A table of rows need not wait for its imports.
+
+    for option in (*ROLES, "weight_type", "learn_graph"):
         if getattr(arguments, option):
             raise InfoFlowError(f"--{option.replace('_', '-')} is for independent rows, not series")
     nodes = None if graph is None else without(graph.nodes, graph.latents)
@@ -146,29 +147,32 @@ def _series(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
             )
         # The rows that were filtered out are holes in time.
         data, times = data.assign(**{_ROW_NUMBER: data.index}), [_ROW_NUMBER]
-    time, trial = (", ".join(map(str, names)) or None for names in (times, trials))
-    for names in (names for names in (times, trials) if len(names) > 1):
-        joined = partial(with_one_column, names=names, is_time=names is times)
-        data = (
-            data.map_partitions(joined, meta=joined(data.head(100)).iloc[:0])
-            if is_streamed
-            else joined(data)
-        )
-    notes.append(f"The rows are steps in time, in the order of {time or 'the file'}.")
-    lags = arguments.lags or "1"
+    notes.append(f"The rows are steps in time, in the order of {labels(times) or 'the file'}.")
+    lags = (arguments.lags or "auto").lower()
     series = TimeSeries(
         data,
         graph,
-        lags=int(lags) if lags.isdecimal() else lags.lower(),
-        time=time,
-        trial=trial,
-        series=list(_variables(arguments, data, [time, trial, *times, *others])),
+        lags=int(lags) if lags.isdecimal() else lags,
+        time_effects=_time_effects(arguments.time_effects),
+        time=times or None,
+        trial=trials or None,
+        series=list(_variables(arguments, data, [*times, *others])),
         **_typing(arguments, data.columns),
     )
-    chosen = "" if lags.isdecimal() else f", chosen by {lags.upper()}"
+    chosen = f"{series.lags}" + f", chosen by {lags.upper()}" * (lags in ("aic", "bic"))
+    chosen = "chosen for each question" if series.chooses_lags else chosen
     fewer = " (--use picks fewer)" if graph is None and len(series.variables) > 2 else ""
-    notes.append(f"Series: {labels(series.variables)}{fewer}. Lags: {series.lags}{chosen}.")
+    notes.append(f"Series: {labels(series.variables)}{fewer}. Lags: {chosen}.")
     return Inputs(series, notes)
+
+
+def _time_effects(words: list[str]) -> list[str | float] | None:
+    terms = [word.lower() for word in words] or ["auto"]
+    if "none" in terms:
+        if len(terms) > 1:
+            raise InfoFlowError("--time-effects none takes no other terms")
+        return None
+    return [float(term) if term.replace(".", "", 1).isdecimal() else term for term in terms]
 
 
 def _require_unsorted(data: pd.DataFrame, asked: list[Any]) -> None:

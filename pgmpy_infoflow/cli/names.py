@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from ..errors import InfoFlowError
 from ..files.graph_sketch import split_lag
+from ..queries import Among
+from ..systems.base import System
+from ..systems.observations import Observations
 from ..variables import Name, is_timed, require_known
 
 
@@ -49,6 +52,32 @@ def conditions(texts: Sequence[str], system: Any) -> dict[Name, Any]:
         if found.setdefault(name, state) != state:
             raise InfoFlowError(f"{word} is given twice, in different ways; --by-state shows each")
     return found
+
+
+def population(texts: Sequence[str], system: System) -> Among:
+    """`--among` as the argument of the same name."""
+    if len(texts) == 1 and texts[0].lower() in ("overlap", "treated"):
+        return texts[0].lower()
+    if not all("=" in text for text in texts):
+        raise InfoFlowError("--among takes overlap, treated, or any number of NAME=STATE")
+    found: dict[Name, Hashable] = {}
+    for text in texts:
+        word, typed = assignment(text, "--among", system.variables)
+        if (name := variable(word, system.variables)) in found:
+            raise InfoFlowError(f"--among names {word} twice; a range is {word}=LOW:HIGH")
+        is_number = isinstance(system, Observations) and system.data[name].dtype.kind in "iuf"
+        found[name] = (
+            _range(typed, name) if is_number and ":" in typed else _state(typed, name, system)
+        )
+    return found or None
+
+
+def _range(text: str, name: Name) -> pd.Interval:
+    first, _, last = text.partition(":")
+    low, high = _number(first or "-inf", name), _number(last or "inf", name)
+    if not low <= high:
+        raise InfoFlowError(f"a range of {name} runs from low to high, not {text}")
+    return pd.Interval(low, high, "both")
 
 
 def _state(text: str, name: Any, system: Any) -> Any:

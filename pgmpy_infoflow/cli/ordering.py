@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..errors import InfoFlowError
 from ..design.stamps import CLOCK, numbered_dates, time_stamps, unit_of
+from ..errors import InfoFlowError
 from ..variables import Name
 
 _UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
@@ -80,13 +80,3 @@ def counters(data: pd.DataFrame) -> list[Name]:
     whole = data.select_dtypes("integer", "timedelta").dropna(axis=1)
     steps = {name: np.diff(values.to_numpy(np.int64)) for name, values in whole.items()}
     return [name for name, step in steps.items() if len(step) and 0 < step.min() == step.max()]
-
-
-def with_one_column(data: pd.DataFrame, names: list[Name], is_time: bool) -> pd.DataFrame:
-    """The table with several columns of times, or of trials, as one that is named after all."""
-    if is_time:
-        values = time_stamps(data[names], np.zeros(len(data), int))[0]
-    else:
-        first, *rest = (data[name].astype("string") for name in names)
-        values = first.str.cat(rest, sep=", ")
-    return data.assign(**{", ".join(map(str, names)): values})

@@ -13,33 +13,37 @@ import pgmpy_infoflow as pif
 
 from ..errors import InfoFlowError
 from ..plot.page import Page
-from .commands import pair, resampling
+from .commands import intervention, pair, resampling, save_overlap
 from .inputs import load_inputs
-from .names import conditions
 
 _LIBRARIES = ("pgmpy_infoflow", "pgmpy", "numpy", "scipy", "pandas", "statsmodels")
 _MODEL = ["The model's edges are causes and its tables are exact, so there is no sampling error."]
 _ROWS = [
     "The graph is right: it has every common cause of its variables, measured or marked as hidden.",
-    "The rows are independent draws from one population, and values are missing at random.",
+    "The rows, or the clusters that are named, are independent, and values are missing at random.",
     "Intervals are 95% intervals for sampling error. They do not allow for a wrong graph.",
 ]
 _SERIES = [
     "No cause lies further back than the lags, and no unmeasured series drives both source and "
     "target across steps.",
-    "The process is the same at every step and in every trial.",
+    "Apart from the time effects that are named, the process is the same at every step and trial.",
     "Transfer entropy, Granger causality and mutual information measure prediction, not cause.",
 ]
 
 
 def build_report(arguments: Namespace) -> Page:
-    if bool(arguments.source) != bool(arguments.target) or (arguments.do and not arguments.source):
-        raise InfoFlowError("give both --source and --target, or neither and no --do")
+    if bool(arguments.source) != bool(arguments.target):
+        raise InfoFlowError("give both --source and --target, or neither")
+    if not arguments.source and (arguments.do or arguments.among or arguments.overlap_plot):
+        raise InfoFlowError("--do, --among and --overlap-plot need both --source and --target")
     loaded = load_inputs(arguments)
     system: Any = loaded.system
     options = resampling(arguments, gaps=True)
-    do = conditions(arguments.do, system)
-    asked = pair(arguments, system) if arguments.source else None
+    imposed = intervention(arguments, system)
+    do = imposed["do"]
+    if arguments.overlap_plot:
+        save_overlap(arguments, system)
+    _, source, target = pair(arguments, system)
     is_series = isinstance(system, pif.TimeSeries)
     page = Page("Information flow report")
 
@@ -51,14 +55,20 @@ def build_report(arguments: Namespace) -> Page:
             page.warning(f"No answer: {error}")
 
     def flow() -> None:
-        assert asked is not None
-        result = pif.information_flow(*asked, do=do, **options)
+        result = pif.information_flow(system, source, target, **imposed, **options)
         page.result(result)
         page.picture(lambda: pif.plot.estimate(result))
 
+    def effect() -> None:
+        gaps = {name: options[name] for name in options.keys() & {"max_unsupported"}}
+        table = pif.average_effect(system, source, target, **imposed, **gaps)
+        page.table(table, lambda: pif.plot.effect(table))
+
+    def overlap() -> None:
+        page.picture(lambda: pif.plot.overlap(system, source, target, **imposed))
+
     def comparison() -> None:
-        assert asked is not None
-        table = pif.compare(*asked, given=do, **options)
+        table = pif.compare(system, source, target, given=do, **options)
         page.table(table, lambda: pif.plot.comparison(table))
 
     def edges() -> None:
@@ -83,12 +93,18 @@ def build_report(arguments: Namespace) -> Page:
         page.table(pif.check_graph(system, **resampling(arguments)))
 
     section("What was read", lambda: page.items(loaded.notes))
-    if asked:
+    if source:
         section("The flow", flow)
+        if isinstance(system, pif.Observations):
+            if len(source) == len(target) == 1:
+                section("The average effect", effect)
+            section("Overlap", overlap)
+        if arguments.among:
+            page.paragraph("--among applies up to here. What follows is about all the rows.")
         section("Flow beside prediction", comparison)
     if arguments.graph or not is_series:
         section("The graph and its edges", edges)
-    elif not asked:
+    elif not source:
         section("Flows between the series", all_series)
     assumptions = _SERIES if is_series else _MODEL
     if isinstance(system, pif.Observations):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
+import sys
 from argparse import Namespace
 from importlib.util import find_spec
 from typing import Any, NamedTuple
@@ -11,9 +13,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ..errors import InfoFlowError, UnknownNameError
+from ..files.cells import TOO_LARGE
 from ..files.graph_sketch import split_lag
 from ..files.scan import scan_table
+from ..files.source import read_bytes
 from ..files.tables import is_parquet, read_table
+from ..limits import memory_limit
 from ..variables import Group, Name, require_known, without
 from .names import asked_words, assignment, column_of, matched, typed_value
 
@@ -21,6 +26,7 @@ _READ_OPTIONS = (
     *("columns", "missing", "keep", "text", "floats", "skip", "header", "dayfirst"),
     *("ignore_case", "decimal", "separator", "encoding", "sheet"),
 )
+ROLES = ("weights", "regime", "cluster", "strata")
 _ON_NAMED_COLUMNS = ("information", "transfer", "granger")
 _LARGE_BYTES = 400_000_000
 _LARGE_ROWS = 20_000_000
@@ -34,11 +40,16 @@ class Table(NamedTuple):
     spare: list[Name]
 
 
-def load_table(arguments: Namespace, nodes: Group | None, *, times: bool = False) -> Table:
-    """`nodes` are the graph's, if any. With `times`, columns that may order the rows are kept."""
+def load_table(
+    arguments: Namespace, nodes: Group | None, *, times: bool = False, unused: bool = False
+) -> Table:
+    """`nodes` are the graph's, if any. With `times`, columns that may order the rows are kept.
+
+    With `unused`, a table in memory keeps every column, since one may name clusters or counts.
+    """
     renames = dict(assignment(text, "--rename") for text in arguments.rename)
     roles = [
-        *filter(None, (arguments.weights, arguments.regime)),
+        *filter(None, (getattr(arguments, role) for role in ROLES)),
         *arguments.time,
         *arguments.trial,
     ]
@@ -51,7 +62,7 @@ def load_table(arguments: Namespace, nodes: Group | None, *, times: bool = False
     elif is_picked and not any("=" in word or split_lag(word)[0] != word for word in words):
         needed = words
 
-    data, notes = _read(arguments, needed, renames, nodes is not None, times)
+    data, notes = _read(arguments, needed, renames, nodes is not None, times, unused)
     spare: list[Name] = []
     if is_picked:
         picked = list(without((column_of(word, data.columns) for word in words), ()))
@@ -76,6 +87,7 @@ def _read(
     renames: dict[str, str],
     is_for_graph: bool,
     times: bool,
+    unused: bool,
 ) -> tuple[Any, list[str]]:
     options: dict[str, Any] = {name: getattr(arguments, name) for name in _READ_OPTIONS}
     if len(options["columns"]) == 1:
@@ -86,8 +98,9 @@ def _read(
         # Column positions count every column of the file.
         options["spelling" if arguments.regime_positions else "needed"] = names
     streamed = arguments.stream or (_is_large(arguments.file) and find_spec("dask"))
+    read = _read_whole if unused and "needed" in options else read_table
     try:
-        data = (scan_table if streamed else read_table)(arguments.file, times=times, **options)
+        data = (scan_table if streamed else read)(arguments.file, times=times, **options)
     except UnknownNameError as error:
         if is_for_graph:
             error.args = (f"{error} --rename OLD=NEW gives a column the graph's name.",)
@@ -98,7 +111,24 @@ def _read(
         matched(old, data.columns): spellings.get(new.casefold(), new)
         for old, new in renames.items()
     }
-    return data.rename(columns=new_names), notes
+    replaced = [name for name in without(new_names.values(), new_names) if name in data.columns]
+    return data.drop(columns=replaced if unused else []).rename(columns=new_names), notes
+
+
+def _read_whole(path: str, needed: list[Name], **options: Any) -> pd.DataFrame:
+    """Every column; or the needed ones alone, so that a fault in another stops nothing."""
+    if path == "-":
+        # A pipe cannot be read twice.
+        sys.stdin = io.TextIOWrapper(io.BytesIO(read_bytes(path, memory_limit() / 2, TOO_LARGE)))
+    try:
+        data = read_table(path, spelling=needed, **options)
+        require_known(needed, data.columns, "a column of the file")
+    except InfoFlowError as error:
+        if path == "-":
+            sys.stdin.seek(0)
+        data = read_table(path, needed=needed, **options)
+        data.attrs["read"].append(f"The other columns were not checked for clusters: {error}")
+    return data
 
 
 def _filtered(data: Any, conditions: list[str]) -> Any:

@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import lfilter
 from scipy.special import ndtri
 
 from ..regression.least_squares import independent, least_squares
@@ -46,7 +45,7 @@ class MessageOrder:
     """How a message is laid out over the trials: interleaved, in blocks, or as one slow trend."""
 
     def __init__(self, message: Sequence[Column], known: np.ndarray) -> None:
-        self._rows, amounts = (
+        self._rows, self._amounts = (
             np.vstack([_centred(_coded(column, few), known) for column in message])
             for few in (FEW_LEVELS, 0)
         )
@@ -54,39 +53,43 @@ class MessageOrder:
         degree = min(_DEGREE, len(known) // 10)
         order = np.linspace(-1, 1, len(known))
         self._trends = _centred(np.polynomial.legendre.legvander(order, degree).T[1:], known)
-        self._slow = _fitted(amounts, self._trends)
-        self._fast = amounts - self._slow
         self.is_serial = _drifts(self._rows, self._trends[:1])
-        shares = np.square(_fitted(_unit(amounts), self._trends[:_QUARTIC])).sum(axis=1)
+        shares = np.square(_fitted(_unit(self._amounts), self._trends[:_QUARTIC])).sum(axis=1)
         self.is_trend = self.is_serial and bool(shares.max() > _TREND_SHARE)
 
     def course(self, span: float) -> np.ndarray:
         """The message's own trend and local level, whose share in it cannot be told from drift."""
-        return np.vstack([self._slow, _local_level(self._fast, span)])
+        level = _local_level(self._amounts, span)
+        return np.vstack(
+            [_fitted(self._amounts, self._trends), level - _fitted(level, self._trends)]
+        )
 
     def drift_of(self, signal: Column, seen: np.ndarray) -> Drift | None:
         """The drift in what the message leaves of a signal of shape (steps, trials), if any."""
         values = _centred(_coded(signal), seen)
-        line = self._trends[:1] - _fitted(self._trends[:1], self._rows)
-        if not _drifts(_residuals(values, self._rows, seen), line):
+        left = _residuals(values, self._rows, seen)
+        if not _drifts(left, self._trends[:1] - _fitted(self._trends[:1], self._rows)):
             return None
-        fast = _residuals(values, np.vstack([self._rows, self._trends]), seen)
-        trend = values - _residuals(values, self._trends, seen)
-        span = self._span(np.concatenate(fast))
-        level = _local_level(fast, span)
-        products, squares = ((v * level * seen).sum(-1, keepdims=True) for v in (fast, level))
-        drift = trend + level * products.clip(0) / np.where(squares > 0, squares, 1)
-        return Drift(span, np.array([drift, values - drift]))
+        span = np.inf
+        if self._outlasts_trend(values, seen):
+            scores = _scores(np.concatenate(left))
+            span = max(scores, key=lambda span: np.square(scores[span].clip(0)).sum())
+        level = _centred(_local_level(left, span), seen)
+        products, squares = ((v * level).sum(-1, keepdims=True) for v in (left, level))
+        weights = products.clip(0) / np.where(squares > 0, squares, 1)
+        rest = _residuals(values - weights * level, self._trends, seen)
+        return Drift(span, np.array([values - rest, rest]))
 
-    def _span(self, fast: np.ndarray) -> float:
-        """The span of the local level in rows without their trend, if they seem to have one."""
+    def _outlasts_trend(self, values: np.ndarray, seen: np.ndarray) -> bool:
+        """Whether a local level seems to be left once the trend is removed."""
+        removed = np.vstack([self._rows, self._trends])
+        scores = _scores(np.concatenate(_residuals(values, removed, seen)))
         # Removing a trend lowers the scores, so they are compared with those of white noise.
-        noise = np.random.default_rng(0).normal(size=(_NOISE_ROWS, fast.shape[1]))
-        chance = _scores(noise - _fitted(noise, np.vstack([self._rows, self._trends])))
-        gains = {span: z - chance[span].mean() for span, z in _scores(fast).items()}
-        span = max(gains, key=lambda span: gains[span].sum())
-        evidence = max(gains[span].sum() / np.sqrt(len(fast)), gains[span].max() - _EVIDENCE)
-        return span if evidence > _EVIDENCE / 2 else np.inf
+        noise = np.random.default_rng(0).normal(size=(_NOISE_ROWS, seen.shape[1]))
+        chance = _scores(noise - _fitted(noise, removed))
+        gains = np.array([scores[span] - chance[span].mean() for span in scores])
+        pooled = gains.sum(axis=1).max() / np.sqrt(gains.shape[1])
+        return bool(max(pooled, gains.max() - _EVIDENCE) > _EVIDENCE / 2)
 
 
 def _coded(column: Column, few: int = 0) -> np.ndarray:
@@ -119,6 +122,8 @@ def _residuals(values: np.ndarray, predictors: np.ndarray, seen: np.ndarray) -> 
 
 
 def _local_level(rows: np.ndarray, span: float) -> np.ndarray:
+    from scipy.signal import lfilter  # It takes half a second to import.
+
     return np.asarray(lfilter([0, 1 / span], [1, 1 / span - 1], rows))
 
 

@@ -10,8 +10,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pgmpy_infoflow.cli import main
-
 DATA = Path(__file__).parents[2] / "data"
 STONES = [
     DATA / "kidney_stones.csv",
@@ -31,25 +29,6 @@ HEATING = [
     "heater",
 ]
 SACHS = files("pgmpy") / "utils/example_models/sachs.bif.gz"
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*words, status=0):
-        try:
-            found = main([str(word) for word in words])
-        except SystemExit as stop:
-            found = stop.code
-        captured = capsys.readouterr()
-        assert found == status, captured.err
-        return captured.err if status else captured.out
-
-    return run
-
-
-@pytest.fixture
-def answer(run):
-    return lambda *words: json.loads(run(*words, "--json"))
 
 
 def imported_by(*words):
@@ -269,10 +248,19 @@ def test_filtered_rows_are_holes_in_a_series(answer, tmp_path):
     x, kept = np.random.default_rng(0).random((2, 2000)) < [[0.5], [0.6]]
     pd.DataFrame({"X": x, "Y": np.roll(x, 1), "ok": kept}).to_csv(tmp_path / "t.csv", index=False)
     found = answer(
-        "transfer", tmp_path / "t.csv", "--source", "X", "--target", "Y", "--where", "ok=true"
+        "transfer",
+        tmp_path / "t.csv",
+        "--source",
+        "X",
+        "--target",
+        "Y",
+        "--where",
+        "ok=true",
+        "--lags",
+        1,
     )
     assert found["n_samples"] == (kept[1:] & kept[:-1]).sum()
-    assert found["bits"] == pytest.approx(1, abs=0.01)
+    assert found["raw_bits"] == pytest.approx(1, abs=0.01)
 
 
 def test_a_counter_is_the_time_and_not_a_series(answer):
