@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .graphs.separation import is_ud_separated, layers
     from .measures.average import average_effect
     from .measures.comparison import compare
+    from .measures.discover import discover
     from .measures.edges import edge_flows
     from .measures.effect import causal_effect, is_causally_independent
     from .measures.flow import information_flow
@@ -46,6 +47,7 @@ __all__ = [
     "causal_effect",
     "check_graph",
     "compare",
+    "discover",
     "edge_flows",
     "granger",
     "identify",
@@ -78,6 +80,7 @@ _HOMES = {
     "causal_effect": "measures.effect",
     "check_graph": "measures.graph_check",
     "compare": "measures.comparison",
+    "discover": "measures.discover",
     "edge_flows": "measures.edges",
     "granger": "measures.granger",
     "identify": "graphs.identification",

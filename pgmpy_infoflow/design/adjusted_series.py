@@ -13,6 +13,7 @@ from ..graphs.lagged import Node
 from ..regression.least_squares import independent
 from ..regression.search import Regressors, Search
 from ..variables import Group, Name, label
+from .lag_search import carried_forward
 from .lagged_rows import LaggedRows
 from .panel import running_means
 from .sample import Column
@@ -27,12 +28,20 @@ _NOTHING_LEFT = 1e-6
 # Nickell's bias is about the root of trials over steps, in standard errors. Below a third of one
 # it is left alone.
 _STEPS_A_TRIAL = 10
+# With fewer incomplete rows than this, the complete ones show the time effects well enough.
+_MOST_INCOMPLETE = 0.3
 
 
 class AdjustedSeries:
-    """Any series of `rows`, with the time effects that the series `names` show held fixed."""
+    """Any series of `rows`, with the time effects that the series `names` show held fixed.
 
-    def __init__(self, rows: LaggedRows, names: Group, wanted: Sequence[str | float]) -> None:
+    Many series with gaps have few complete rows. With `fills_gaps`, each one's last value stands in
+    while the effects are chosen, though not when they are fitted.
+    """
+
+    def __init__(
+        self, rows: LaggedRows, names: Group, wanted: Sequence[str | float], fills_gaps: bool = False
+    ) -> None:
         self._rows, self._wanted = rows, wanted
         self._parts: dict[Name, tuple[np.ndarray, np.ndarray]] = {}
         columns = [rows.frame.column(name) for name in names]
@@ -40,6 +49,8 @@ class AdjustedSeries:
         # The long runs of a walk would pass for level shifts.
         wanted = [item for item in wanted if item != "auto" or not self.are_cut_walks]
         values = np.vstack([_numbers(column) for column in columns])
+        if fills_gaps and np.isnan(values).any(axis=0).mean() > _MOST_INCOMPLETE:
+            values = carried_forward(values - np.nanmean(values, axis=1, keepdims=True))
         self.effects = find_time_effects(values, rows.timeline, wanted)
         lengths = rows.timeline.trial_lengths
         self._are_short = self.effects.has_levels and lengths.mean() < _STEPS_A_TRIAL * len(lengths)

@@ -21,7 +21,7 @@ _MIXED_BINS = 4
 _MOST_GIVEN = 5  # the tests grow in number and lose power with each variable held fixed
 
 
-def learn_graph(observations: Observations) -> tuple[CausalGraph, str]:
+def learn_graph(observations: Observations, level: float = _LEVEL) -> tuple[CausalGraph, str]:
     """The graphs that the PC algorithm cannot tell apart, and what that assumes, in words.
 
     Only the variables of `observations` are used, not its edges.
@@ -43,7 +43,7 @@ def learn_graph(observations: Observations) -> tuple[CausalGraph, str]:
     kinds = {column.is_discrete for column in sample.columns.values()}
     if len(kinds) > 1:
         typing = replace(observations.typing, estimator="auto", bins=_MIXED_BINS)
-        graph, assumptions = learn_graph(observations.retyped(typing))
+        graph, assumptions = learn_graph(observations.retyped(typing), level)
         return graph, f"{assumptions} Continuous columns were cut into {_MIXED_BINS} bins for it."
 
     test, tests = ("chi_square", "chi-squared tests")
@@ -62,7 +62,7 @@ def learn_graph(observations: Observations) -> tuple[CausalGraph, str]:
         search = PC(
             "stable",
             test,
-            significance_level=_LEVEL,
+            significance_level=level,
             max_cond_vars=_MOST_GIVEN,
             n_jobs=1,
             show_progress=False,
@@ -74,7 +74,7 @@ def learn_graph(observations: Observations) -> tuple[CausalGraph, str]:
         undirected=[(names[a], names[b]) for a, b in sorted(learned.undirected_edges)],
     )
     return graph, (
-        f"The graph comes from the PC algorithm, with {tests} at the {_LEVEL:.0%} level, given up "
+        f"The graph comes from the PC algorithm, with {tests} at the {100 * level:g}% level, given up "
         f"to {_MOST_GIVEN} other variables: an edge that only more would explain stays. It assumes "
         "no hidden common causes, no cycles, and no effects that cancel. The interval does not "
         "allow for errors in the graph."

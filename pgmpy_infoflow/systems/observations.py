@@ -232,14 +232,23 @@ class Observations(DataSystem):
 
     def retyped(self, typing: Typing) -> Observations:
         """The same observations with their columns treated another way."""
+        return self.rebuilt(typing=typing)
+
+    def rebuilt(
+        self,
+        data: pd.DataFrame | None = None,
+        graph: CausalGraph | None = None,
+        typing: Typing | None = None,
+    ) -> Observations:
+        """The same settings with other rows, another graph or another treatment of the columns."""
         return Observations(
-            self.data,
-            self.graph,
+            self.data if data is None else data,
+            graph or self.graph,
             weight_type=self._weight_type,
             regime_positions=self._regime_positions,
             learner=self._learner,
             **vars(self._roles),
-            **vars(typing),
+            **vars(typing or self.typing),
         )
 
     def __repr__(self) -> str:

@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from statsmodels.tsa.vector_ar.var_model import VARResultsWrapper
 
 _MAX_UNROLLED_EDGES = 2_000_000
+_KEPT_ARGUMENTS = ("data", "time_effects", "time", "trial")
 
 
 class TimeSeries(DataSystem, TimedSystem):
@@ -119,6 +120,7 @@ class TimeSeries(DataSystem, TimedSystem):
     ) -> None:
         data = as_table(data)
         self.data, self.estimator, self.time, self.trial = data, estimator, time, trial
+        self.subject = None
         self.time_effects = checked_time_effects(time_effects)
         self.typing = Typing(estimator, bins, dict(types or {}))
         self.typing.check(data.columns)
@@ -213,6 +215,12 @@ class TimeSeries(DataSystem, TimedSystem):
     @property
     def timeline(self) -> Timeline:
         return self._rows.timeline
+
+    @property
+    def lagged_rows(self) -> LaggedRows:
+        if not isinstance(self._rows, LaggedRows):
+            raise InfoFlowError("this needs the series in memory; call compute() on the Dask table")
+        return self._rows
 
     def column(self, name: Name) -> Column:
         """One series in the timeline's order, typed for the estimator."""
@@ -348,6 +356,12 @@ class TimeSeries(DataSystem, TimedSystem):
             series=list(self._series),
             **vars(typing),
         )
+
+    def rebuilt(self, **changes: object) -> TimeSeries:
+        """The same series with some arguments of `TimeSeries` changed."""
+        kept = {name: getattr(self, name) for name in _KEPT_ARGUMENTS} | vars(self.typing)
+        kept |= {"graph": self._template, "lags": self._lags_option, "series": list(self._series)}
+        return TimeSeries(**kept | changes)
 
     @property
     def _lags_option(self) -> int | str:

@@ -1,0 +1,305 @@
+"""Each series' parents among the lags of all series, by stepwise selection."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+from scipy.special import chdtrc, chdtri
+
+from ..graphs.lagged import Node
+from ..limits import require_memory
+from ..regression.least_squares import independent, regress, whitening
+from ..regression.search import Candidate, Regressors, Search
+from ..variables import Group, Name
+from .lag_search import carried_forward
+from .timeline import Timeline, lagged
+from .unit_roots import needs_extra_lag
+
+# A link's level is divided among its forms in advance (a weighted Bonferroni test). Most curves
+# have a slope too, so the line gets most.
+_LINE, _CURVE, _PRODUCT = 0.8, 0.15, 0.05
+# Cosines of the ranks: a few to notice a curve, and more so that no proxy takes what is left of it.
+_WAVES, _FINE_WAVES = 4, 12
+# A series' own lags are not discoveries, and leaving one out makes false links.
+_OWN_LEVEL = 0.02
+# The screen ignores what a term shares with those chosen, so it lets through this many times more.
+_SLACK = 10
+# Up to this many nodes, every pair's product is screened; beyond it, those with a chosen node.
+_ALL_PRODUCTS = 60
+# Each round may offer this many curves and products, and rounds after the fourth change little.
+_MOST_OFFERS, _ROUNDS = 20, 4
+# Values are cut at this many standard deviations before they are multiplied, to tame outliers.
+_TAME = 2.5
+# Patchy parents may leave no less than this share of the rows, as in a single flow.
+_FEWEST_ROWS = 0.3
+# Below this autocorrelation a series is no random walk, which spares the test for one.
+_SLOW = 0.8
+
+# The nodes of a curve or a product, and its number of cosines.
+Form = tuple[tuple[Node, ...], int]
+
+
+@dataclass(frozen=True)
+class Parents:
+    """What one series' present depends on.
+
+    Attributes
+    ----------
+    slopes
+        Each parent, with its coefficient in a linear fit of the standardised series.
+    p_values, shares
+        For the parents in other series: the test of each given the rest, corrected for the forms
+        that were tried; and the share of the level that its form had.
+    curved
+        The parents that act through a curve or a product.
+    residuals
+        Of shape (columns, all rows), with zero in the rows that were not used.
+    filled
+        The parents so patchy that their last value seen stood in for the missing ones.
+    """
+
+    slopes: dict[Node, float]
+    p_values: dict[Node, float]
+    shares: dict[Node, float]
+    curved: frozenset[Node]
+    residuals: np.ndarray
+    filled: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class LinkSearch:
+    """One table of lags, which serves every target.
+
+    Attributes
+    ----------
+    numbers
+        For each series, standardised columns of shape (columns, rows), with NaN where missing.
+    held
+        Nodes of `numbers` that are no series, and that every fit holds fixed.
+    units, absorbed
+        As in `Dependence`, for all the rows.
+    """
+
+    numbers: Mapping[Name, np.ndarray]
+    timeline: Timeline
+    names: Group
+    max_lag: int
+    held: Sequence[Node] = ()
+    is_linear: bool = False
+    units: np.ndarray | None = None
+    absorbed: float = 0.0
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return [(name, -lag) for name in self.names for lag in range(1, self.max_lag + 1)]
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return np.flatnonzero(self.timeline.history >= self.max_lag)
+
+    @cached_property
+    def _filled(self) -> dict[Name, np.ndarray]:
+        return {name: carried_forward(own) for name, own in self.numbers.items()}
+
+    @cached_property
+    def _columns(self) -> dict[Node, tuple[int, ...]]:
+        nodes = [*self.nodes, *self.held]
+        ends = np.cumsum([1, *(len(self.numbers[name]) for name, _ in nodes)]).tolist()
+        return {node: tuple(range(*ends[at : at + 2])) for at, node in enumerate(nodes)}
+
+    @cached_property
+    def _lines(self) -> Regressors:
+        width = sum(map(len, self._columns.values()))
+        require_memory(
+            (6 * len(self.rows) + width) * width,
+            f"a search of {len(self.names)} series at {self.max_lag} lags",
+            "Use fewer series, lags or steps",
+        )
+        rows = self.timeline.usable(self.max_lag)
+        parts = [self._filled[name][:, lagged(rows, -step)] for name, step in self._columns]
+        regressors = Regressors(np.vstack([np.ones(len(self.rows)), *parts]), self._units())
+        regressors.products(range(width + 1))
+        return regressors
+
+    def _units(self, kept: np.ndarray | slice = slice(None)) -> np.ndarray | None:
+        return None if self.units is None else self.units[self.rows[kept]]
+
+    def _waves(self, name: Name, count: int) -> np.ndarray:
+        """Orthonormal curves of a series, without its line; zero if it has too few values."""
+        own = self._filled[name]
+        _, codes, sizes = np.unique(own[0], return_inverse=True, return_counts=True)
+        angles = (np.pi * (sizes.cumsum() - sizes / 2) / len(codes))[codes]
+        waves = np.cos(np.arange(1, count + 1)[:, None] * angles) * (len(own) == 1)
+        values = np.vstack([np.ones(len(codes)), own[:1], waves])
+        gram = values @ values.T
+        line = independent(gram, [0, 1])
+        slopes, left = regress(gram, line, range(2, len(values)))
+        return whitening(left / len(codes), 1e-6).T @ (waves - slopes.T @ values[line])
+
+    @cached_property
+    def _screen(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each node's curves, and the tamed lines and their squares, in single precision."""
+        rows = self.timeline.usable(self.max_lag)
+        waves = {name: self._waves(name, _WAVES).astype(np.float32) for name in self.names}
+        curves = np.vstack([waves[name][:, lagged(rows, -step)] for name, step in self.nodes])
+        last = self._columns[self.nodes[-1]][-1]
+        tame = self._lines.values[1 : last + 1].astype(np.float32).clip(-_TAME, _TAME)
+        return curves, tame, np.square(tame)
+
+    def parents(self, target: Name, level: float) -> Parents:
+        """Select lines, then any curves and products that the residuals suggest, and test each."""
+        present = self.numbers[target][:, self.rows]
+        seen = ~np.isnan(present[0])
+        kept, forms, search = seen, dict[Form, float](), None
+        for _ in range(_ROUNDS):
+            search, values = self._selected(target, level, forms, kept)
+            chosen = list(dict.fromkeys([(target, -1), *(n for c in search.chosen for n in _of(c))]))
+            complete, filled = self._complete(seen, chosen)
+            residuals = np.zeros(present.shape)
+            residuals[:, kept] = search.residuals
+            used, kept = kept, complete
+            offered = {} if self.is_linear else self._promising(residuals, search, level)
+            if (kept == used).all() and offered.keys() <= forms.keys():
+                break
+            forms |= offered
+        assert search is not None
+        lines = [self._columns[node][0] for node in chosen]
+        table = np.vstack([values[[0, *lines]], present[0, used]])
+        gram = table @ table.T
+        free = independent(gram, range(len(table) - 1))
+        slopes = np.zeros(len(table) - 1)
+        slopes[free] = regress(gram, free, [len(table) - 1])[0][:, 0]
+        links = [node for node in chosen if node[0] != target]
+        shares = {n: max(c.level for c in search.chosen if n in _of(c)) / level for n in links}
+        everywhere = np.zeros(self.numbers[target].shape)
+        everywhere[:, self.rows] = residuals
+        return Parents(
+            dict(zip(chosen, slopes[1:].tolist(), strict=True)),
+            {n: min(self._p_value(n, target, search, values, used) / shares[n], 1) for n in links},
+            shares,
+            frozenset(n for c in search.chosen if c.name in forms for n in _of(c)),
+            everywhere,
+            filled,
+        )
+
+    def _forced(self, target: Name) -> list[int]:
+        return [0, *(c for node in [*self.held, (target, -1)] for c in self._columns[node])]
+
+    def _selected(
+        self, target: Name, level: float, forms: Mapping[Form, float], kept: np.ndarray
+    ) -> tuple[Search, np.ndarray]:
+        """A finished search on the `kept` rows, and the columns that it chose among."""
+        regressors, columns = self._lines, self._columns
+        candidates = [
+            Candidate(((n,), 0), columns[n], _OWN_LEVEL if n[0] == target else level * _LINE)
+            for n in self.nodes
+            if n != (target, -1)
+        ]
+        if forms or not kept.all():
+            parts, width = [regressors.values], len(regressors.values)
+            for form, share in forms.items():
+                parts.append(self._form(form))
+                own = range(width, width := width + len(parts[-1]))
+                lines = (column for node in form[0] for column in columns[node])
+                candidates.append(Candidate(form, (*lines, *own), level * share))
+            regressors = Regressors(np.vstack(parts).compress(kept, axis=1), self._units(kept))
+        search = Search(regressors, self.numbers[target][:, self.rows[kept]], self._forced(target))
+        if len(search.forward(candidates)) > 1:
+            count = len(search.chosen)
+            search.backward()
+            if len(search.chosen) < count and search.forward(candidates):
+                search.backward()
+        return search, regressors.values
+
+    def _form(self, form: Form) -> np.ndarray:
+        nodes, count = form
+        if count:
+            return self._waves(nodes[0][0], count)[:, self.rows + nodes[0][1]]
+        a, b = (self._lines.values[list(self._columns[n])].clip(-_TAME, _TAME) for n in nodes)
+        return (a[:, None] * b).reshape(-1, len(self.rows))
+
+    def _complete(
+        self, seen: np.ndarray, nodes: Sequence[Node]
+    ) -> tuple[np.ndarray, tuple[Node, ...]]:
+        """The rows that have the parents, since other series would stand in for a filled value."""
+        complete, filled = seen, []
+        for name, step in nodes:
+            fewer = complete & ~np.isnan(self.numbers[name][0, self.rows + step])
+            if fewer.sum() >= _FEWEST_ROWS * seen.sum():
+                complete = fewer
+            else:
+                filled.append((name, step))
+        return complete, tuple(filled)
+
+    def _promising(
+        self, residuals: np.ndarray, search: Search, level: float
+    ) -> dict[Form, float]:
+        """The curves and products whose score tests come near their level, with their shares."""
+        curves, tame, squares = self._screen
+        errors = (whitening(residuals @ residuals.T, 1e-9).T @ residuals).astype(np.float32)
+        starts = np.array([self._columns[node][0] - 1 for node in self.nodes])
+        sizes = np.diff(starts, append=len(tame))
+        scores = np.square(curves @ errors.T).reshape(len(starts), -1).sum(axis=1)
+        scores += np.add.reduceat(np.square(tame @ errors.T).sum(axis=1), starts)
+        margins = scores - _needed((_WAVES + 1) * len(errors), level * _CURVE)
+        found: dict[Form, tuple[float, float]] = {
+            ((self.nodes[at],), _WAVES): (margins[at], _CURVE) for at in np.flatnonzero(margins > 0)
+        }
+        for candidate in search.chosen:
+            if cast(Form, candidate.name)[1]:
+                found[_of(candidate), _FINE_WAVES] = np.inf, _CURVE
+
+        partners = np.arange(len(starts))
+        if len(starts) > _ALL_PRODUCTS:
+            partners = np.flatnonzero(np.isin(starts + 1, search.columns))
+        own = np.flatnonzero(np.isin(np.repeat(np.arange(len(starts)), sizes), partners))
+        scores = sum(np.square(tame @ (tame[own] * error).T) for error in errors)
+        spreads = squares @ (squares[own] * np.square(errors).mean(axis=0)).T
+        scores = np.add.reduceat(scores / np.maximum(spreads, 1e-9), starts)
+        scores = np.add.reduceat(scores, sizes[partners].cumsum() - sizes[partners], axis=1)
+        share = _PRODUCT / len(partners)
+        dofs, places = np.unique(np.outer(sizes, sizes[partners]), return_inverse=True)
+        margins = scores - _needed(dofs * len(errors), level * share)[places]
+        for first, second in np.argwhere(margins > 0):
+            if first != partners[second]:
+                pair = tuple(self.nodes[at] for at in sorted([first, partners[second]]))
+                found[pair, 0] = margins[first, second], share
+        best = sorted(found, key=lambda form: -found[form][0])[:_MOST_OFFERS]
+        return {form: found[form][1] for form in best}
+
+    def _p_value(
+        self, node: Node, target: Name, search: Search, values: np.ndarray, used: np.ndarray
+    ) -> float:
+        """The test of every term that holds a node, given the other parents."""
+        others = [c for c in search.chosen if node not in _of(c)]
+        lines = [c for chosen in search.chosen for n in _of(chosen) for c in self._columns[n]]
+        rest = {*self._forced(target), *lines, *(c for other in others for c in other.columns)}
+        rest -= {*self._columns[node]}
+        tested = {c for chosen in search.chosen for c in chosen.columns} - rest
+        table = np.vstack([*self._extra_lag(node, target, used), values[[*rest, *tested]]])
+        given = len(table) - len(tested)
+        regressors = Regressors(table, self._units(used))
+        fit = Search(regressors, self.numbers[target][:, self.rows[used]], range(given))
+        candidate = Candidate(node, tuple(range(given, len(table))), 0)
+        (statistic,), (dof,) = fit.statistics([candidate])
+        statistic *= (1 - self.absorbed) / fit.design_effect(candidate)
+        return max(float(chdtrc(dof, statistic)), np.finfo(float).tiny) if dof else 1.0
+
+    def _extra_lag(self, node: Node, target: Name, used: np.ndarray) -> Iterator[np.ndarray]:
+        """One further lag of a source that has a unit root (Toda and Yamamoto 1995)."""
+        source, rows = self._filled[node[0]], self.rows[used] + node[1]
+        if len(source) == 1 and np.square(np.diff(source)).mean() < 2 * (1 - _SLOW):
+            if needs_extra_lag(source[0], self._filled[target][0], self.timeline, 0):
+                yield source[:, rows - (self.timeline.history[rows] > 0)]
+
+
+def _of(candidate: Candidate) -> tuple[Node, ...]:
+    return cast(Form, candidate.name)[0]
+
+
+def _needed(dof: int | np.ndarray, level: float) -> np.ndarray:
+    return chdtri(dof, min(_SLACK * level, 0.5))
