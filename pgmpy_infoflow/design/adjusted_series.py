@@ -16,7 +16,7 @@ from ..variables import Group, Name, label
 from .lagged_rows import LaggedRows
 from .panel import running_means
 from .sample import Column
-from .time_effects import find_time_effects
+from .time_search import find_time_effects
 from .timeline import Rows, lag_matrix, lagged
 from .unit_roots import is_cut_walk
 

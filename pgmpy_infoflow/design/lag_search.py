@@ -25,6 +25,8 @@ _LIBERAL = 0.2
 # No choice of other terms turns a true zero into a p-value this small.
 _OVERWHELMING = 1e-6
 _MOST_NODES = 30
+# A lag with less than this share of its variance left is as good as known.
+_GIVEN_AWAY = 0.02
 # Values are cut at this many standard deviations before they are multiplied, to tame outliers.
 _TAME = 2.5
 # Past this many numbers, or columns, a screen by correlation thins the candidates.
@@ -182,6 +184,15 @@ def choose_lags(
         search.forward(offers(open_source, liberal), max(most - len(search.chosen), 0))
         search.backward()
         found = chosen(open_source) or found
+    # A further lag that the target's own past gives away could not be set apart from it.
+    rest = [c for c in search.columns if all(c not in forms[n][-1] for n in [*source, *found])]
+    for node in found[1:]:
+        own = regressors.values[list(forms[node][0])]
+        if (
+            np.square(Search(regressors, own, rest).residuals).sum()
+            < _GIVEN_AWAY * np.square(own).sum()
+        ):
+            found.remove(node)
     picked = sorted({*found, *lacking}, key=list(open_source).index)
     return Choice((*source, *picked), tuple(chosen(open_others)), weight)
 

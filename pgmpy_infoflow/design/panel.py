@@ -43,7 +43,8 @@ def has_levels(values: np.ndarray, timeline: Timeline) -> bool:
     """
     depth = min(max(timeline.affordable_depth(0.85), min(timeline.affordable_depth(0.7), 2)), 4)
     rows = np.flatnonzero((timeline.history >= depth) & ~np.isnan(values).any(axis=0))
-    if len(rows) < 10:
+    # With one row a trial, levels would leave nothing.
+    if len(rows) < max(10, 1.5 * len(timeline.trial_starts)):
         return False
     values = carried_forward(values)
     lags = lag_matrix(values, rows, range(depth + 1))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..regression.search import Candidate, Regressors, Search
 from .lag_search import carried_forward
-from .time_effects import find_time_effects
+from .time_search import find_time_effects
 from .timeline import Timeline, lag_matrix
 
 # A column is needed only if it clearly predicts the target's swings.

@@ -28,7 +28,7 @@ from ..graphs.causal_graph import CausalGraph
 from ..graphs.conversion import as_causal_graph
 from ..graphs.identification import require_measured
 from ..graphs.lagged import as_nodes, as_template, full_template, longest_lag, series_of, unrolled
-from ..queries import Options, Query
+from ..queries import Estimate, Options, Query
 from ..variables import (
     Group,
     Name,
@@ -89,8 +89,8 @@ class TimeSeries(DataSystem, TimedSystem):
     Examples
     --------
     >>> import numpy as np, pandas as pd, pgmpy_infoflow as pif
-    >>> x, noise = np.random.default_rng(0).normal(size=(2, 1000))
-    >>> day = 2 * np.sin(2 * np.pi * np.arange(1000) / 24)
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 5000))
+    >>> day = 2 * np.sin(2 * np.pi * np.arange(5000) / 24)
     >>> data = pd.DataFrame({"x": x + day, "y": np.roll(x, 7) + noise + day})
     >>> flow = pif.information_flow(pif.TimeSeries(data), "x", "y")
     >>> flow.source, round(flow.bits, 1)
@@ -255,6 +255,13 @@ class TimeSeries(DataSystem, TimedSystem):
             (step == 0) == ((name, step) in query.target)
             for name, step in as_nodes(query.variables)
         )
+
+    def information(self, query: Query, options: Options) -> Estimate:
+        if options.n_resamples == 0 and self._designer is None and not query.causal:
+            # A textbook value needs no blocks, which would take as long as counting does.
+            analysis = Plan.observational(query), self.select(query.variables)
+            return self._answer(query, iter([analysis]), options)
+        return super().information(query, options)
 
     def analyses(self, query: Query) -> Iterator[tuple[Plan, Design]]:
         """Flows and transfer entropies hold time fixed. Mutual information is plain association."""

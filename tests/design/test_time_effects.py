@@ -6,7 +6,7 @@ from scipy.signal import lfilter
 
 import pgmpy_infoflow as pif
 from pgmpy_infoflow.design.clock import build_timeline
-from pgmpy_infoflow.design.time_effects import find_time_effects
+from pgmpy_infoflow.design.time_search import find_time_effects
 
 T = np.arange(600)
 COURSES = {

@@ -1,0 +1,299 @@
+"""Finding what time does to some series, by forward selection of terms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import fft
+from scipy.special import chdtri
+
+from ..regression.least_squares import regress
+from ..regression.projection import Projection
+from .lag_search import carried_forward
+from .panel import has_levels
+from .time_effects import TimeEffects, is_nested, named_terms
+from .time_terms import CALENDAR, Term, Terms
+from .timeline import Timeline, lag_matrix
+
+# A course just too weak to be found moves the test by its chi-squared over the root of the rows.
+# So candidates are tested at a level of one over the rows, and more generously in short series.
+_LEVEL, _SHORT = 0.05, 30
+# Further terms cost seconds, and leave to the lags what they can do as well.
+_MOST_TERMS = 12
+# A cycle with fewer turns than this may be standing in for level shifts.
+_FEW_TURNS, _MOST_SHIFTS = 8, 4
+# Candidates are kept from round to round if the rows are no more than this, to bound memory.
+_MOST_ROWS_CACHED = 200_000
+_ORDERS = (1, 2, 3, 4, 6, 8, 12)
+# Shorter trials cannot carry a course of their own without a bias like Nickell's.
+_LONG_TRIAL = 50
+# With this many trials a mean for each step costs little, and it covers every other shape.
+_MANY_TRIALS = 10
+# Shares of a series' variance below this are rounding error.
+_FLOOR = 1e-12
+# The rows from which the dependence between series is judged.
+_GLANCE = 4_096
+
+
+def find_time_effects(
+    values: np.ndarray, timeline: Timeline, wanted: Sequence[str | float] = ("auto",)
+) -> TimeEffects:
+    """Forward selection of terms for `values` of shape (series, rows), in which NaN is missing.
+
+    A term enters if it improves on the series' own autoregressions, in one series or in their sum,
+    since a weak course does harm only when it is shared.
+    """
+    maker = Terms(timeline)
+    effects = TimeEffects(maker, ())
+    for item in wanted:
+        for term in named_terms(maker, item):
+            effects = effects.plus(term)
+    values = values[np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)]
+    if not len(values) or {"auto", "trend", "shifts", "response"}.isdisjoint(wanted):
+        return effects
+    values = (values - np.nanmean(values, axis=1)[:, None]) / np.nanstd(values, axis=1)[:, None]
+    search = _Search(maker, values, wanted)
+    if maker.n_trials == 1 or "auto" not in wanted:
+        return search.best_from(effects)
+    shared = TimeEffects(maker, (next(maker.responses()),))
+    if not has_levels(values - shared.course(values), timeline):
+        return search.best_from(effects)
+    found = search.best_from(effects.plus(maker.levels()))
+    # A response that drifts passes for levels until it is removed.
+    shared = replace(found, terms=tuple(t for t in found.terms if t != maker.levels()))
+    is_drift = shared.terms and not has_levels(values - shared.course(values), timeline)
+    return shared if is_drift and "levels" not in wanted else found
+
+
+class _Search:
+    """What stays the same from one round of the selection to the next."""
+
+    def __init__(self, maker: Terms, values: np.ndarray, wanted: Sequence[str | float]) -> None:
+        self.maker, self.values, timeline = maker, values, maker.timeline
+        self._is_auto, self._wanted = "auto" in wanted, wanted
+        # An autoregression gets 25 rows for a coefficient, and may cost a fifth of the rows.
+        most = min(max(timeline.n_rows // 25, 2), timeline.affordable_depth(0.8))
+        self.orders = [order for order in _ORDERS if order <= most]
+        self.used = (timeline.history >= self.orders[-1]) & ~np.isnan(values).any(axis=0)
+        self._are_long = np.median(timeline.trial_lengths) >= _LONG_TRIAL
+        self._fixed = list(maker.trends()) if self._wants("trend") else []
+        if maker.n_trials > 1 and self._are_long:
+            self._fixed += [replace(term, is_per_trial=True) for term in self._fixed]
+        if maker.n_trials > 1 and self._wants("response"):
+            self._fixed += maker.responses()
+        if self._is_auto:
+            self._fixed += [term for unit in CALENDAR for term in maker.calendar(unit)]
+        self._projections: dict[Term, Projection] = {}
+
+    def _wants(self, word: str) -> bool:
+        return self._is_auto or word in self._wanted
+
+    def best_from(self, forced: TimeEffects) -> TimeEffects:
+        found = self._pruned(self._grown(forced), forced)
+        curves = [term for term in found.terms if self._is_curve(term)]
+        if not curves:
+            return found
+        # A curve imitates several shifts better than any one of them does, so they get a start.
+        kept = [t for t in found.terms if t not in curves and not t.family.startswith("shift")]
+        start = replace(found, terms=tuple(dict.fromkeys([*forced.terms, *kept])))
+        start = self._grown(start, _MOST_SHIFTS, with_curves=False)
+        other = self._pruned(self._grown(start), forced)
+        return min(found, other, key=self._criterion)
+
+    def _is_curve(self, term: Term) -> bool:
+        is_slow = term.family.startswith("wave") and term.period * _FEW_TURNS > self.maker.span
+        return is_slow or (term.family == "trend" and term.size > 2)
+
+    def _grown(
+        self, effects: TimeEffects, most: int = _MOST_TERMS, with_curves: bool = True
+    ) -> TimeEffects:
+        for _ in range(most):
+            if not self._has_room(effects):
+                break
+            fit = _Autoregressions(self, effects)
+            # Finer splines wait until a coarser one is in, which saves most of the work.
+            finest = 8 * max(effects.size("trend"), 3)
+            offered = [t for t in self._candidates(fit) if t.family != "trend" or t.size <= finest]
+            best = fit.best([t for t in offered if with_curves or not self._is_curve(t)])
+            if best is None:
+                break
+            is_by_step = best.family.startswith(("trend", "wave", "a cycle")) > best.is_per_trial
+            if is_by_step and self._is_auto and self.maker.n_trials >= _MANY_TRIALS:
+                best = next(self.maker.responses())
+            effects = effects.plus(best)
+        return effects
+
+    def _pruned(self, effects: TimeEffects, forced: TimeEffects) -> TimeEffects:
+        """The effects without the terms that only stood in for later ones."""
+        for term in effects.terms[:-1]:
+            others = replace(effects, terms=tuple(t for t in effects.terms if t != term))
+            is_needed = term.family == "response" or any(is_nested(t, term) for t in forced.terms)
+            if is_needed or not self._has_room(others):
+                continue
+            fit = _Autoregressions(self, others)
+            smaller = [t for t in self._fixed if is_nested(t, term)]
+            best = fit.best([replace(term, n_tried=1), *smaller])
+            effects = others.plus(best) if best else others
+        return effects
+
+    def _criterion(self, effects: TimeEffects) -> float:
+        """A BIC that also pays for the search."""
+        fit = _Autoregressions(self, effects)
+        search = 2 * sum(np.log(term.n_tried) for term in effects.terms)
+        return fit.criterion(self.used.sum()) + search
+
+    def _has_room(self, effects: TimeEffects) -> bool:
+        return bool(
+            self.used.sum() >= 20 + 2 * effects.size() + effects.has_levels * self.maker.n_trials
+        )
+
+    def projection(self, term: Term, effects: TimeEffects) -> Projection:
+        if term.family.startswith("shift"):
+            # A trend can hide most of a step, so only the rest of the step is tried.
+            return Projection([term.basis - effects.course(term.basis)], self.used)
+        found = self._projections.get(term) or Projection(self.maker.columns([term]), self.used)
+        if len(self.used) <= _MOST_ROWS_CACHED and term.family != "gain":
+            self._projections[term] = found
+        return found
+
+    def _candidates(self, fit: _Autoregressions) -> Iterator[Term]:
+        maker, effects = self.maker, fit.effects
+        yield from self._fixed
+        if self._wants("shifts") and (maker.n_trials == 1 or self._are_long):
+            yield from maker.shifts(fit.cleaned)
+        if not self._is_auto:
+            return
+        # An autoregression absorbs a strong cycle, and a steep spectrum hides a weak one.
+        for signals in (fit.cleaned, fit.innovations):
+            yield from maker.peaks(signals, False, is_white=signals is fit.innovations)
+            if maker.n_trials > 1 and self._are_long:
+                yield from maker.peaks(signals, True)
+        for term in effects.terms:
+            if term.family.startswith("wave"):
+                yield from maker.overtones(term)
+            is_whole = term.period > 2 and abs(term.period - round(term.period)) < 1e-9
+            if maker.n_trials == 1 and (is_whole or term.family.startswith(("day", "week"))):
+                yield from maker.changing(term)
+        if effects.size("response"):
+            yield from maker.gains(effects.course(self.values).T)
+
+
+class _Autoregressions:
+    """Each series' best autoregression by BIC, once the effects found so far are removed."""
+
+    def __init__(self, search: _Search, effects: TimeEffects) -> None:
+        self._search, self.effects = search, effects
+        maker, rows = search.maker, np.flatnonzero(search.used)
+        left = search.values - effects.course(search.values)
+        self._n = len(rows) - effects.size() - effects.has_levels * maker.n_trials
+        self._floor = _FLOOR * len(rows)
+        self.cleaned = np.nan_to_num(left / np.maximum(np.nanstd(left, axis=1), 1e-6)[:, None]).T
+        lags = lag_matrix(carried_forward(left), rows, range(search.orders[-1] + 1)).swapaxes(0, 1)
+        lags -= lags.mean(axis=2, keepdims=True)
+        self._orders = search.orders
+        gram = lags @ lags.mT
+        scores = self._criteria(gram)
+        self._criterion, orders = scores.min(axis=0), np.take(self._orders, scores.argmin(axis=0))
+        # Removing a course seldom makes more lags necessary.
+        self._orders = [order for order in self._orders if order <= orders.max()]
+        width = orders.max() + 1
+        self._gram = gram[:, :width, :width]
+        self._lags = np.zeros((len(search.used), len(left), width))
+        self._lags[rows] = lags[:, :width].transpose(2, 0, 1)
+        self._filters = np.zeros((len(left), width))
+        for own, products, order in zip(self._filters, self._gram, orders, strict=True):
+            slopes, _ = regress(products + self._floor * np.eye(width), range(1, order + 1), [0])
+            own[: order + 1] = 1, *-slopes[:, 0]
+        errors = np.einsum("nsl,sl->ns", self._lags, self._filters)
+        self._variances = (np.square(errors).sum(axis=0) + self._floor) / self._n
+        self.innovations = errors / np.sqrt(self._variances)
+        self._repeats = _repeats(self.innovations[:_GLANCE])
+
+    def _criteria(self, gram: np.ndarray) -> np.ndarray:
+        """The BIC of each order (rows) for each series."""
+        gram = gram + self._floor * np.eye(gram.shape[-1])
+        left = np.array([regress(gram, range(1, p + 1), [0])[1][:, 0, 0] for p in self._orders])
+        penalties = np.log(self._n) * np.array(self._orders)[:, None]
+        return self._n * np.log(np.maximum(left, self._floor)) + penalties
+
+    def criterion(self, n_rows: int) -> float:
+        """The BIC of the autoregressions and the effects together."""
+        penalty = len(self._variances) * self.effects.size() * np.log(n_rows)
+        return float(n_rows * np.log(self._variances * self._n).sum() + penalty)
+
+    def best(self, candidates: Sequence[Term]) -> Term | None:
+        """Of the candidates that pass their test, the one that improves the fit most."""
+        terms, maker, passed = self.effects.terms, self._search.maker, []
+        for term in dict.fromkeys(candidates):
+            if any(is_nested(term, chosen) for chosen in terms):
+                continue
+            dof = self.effects.plus(term).size() - self.effects.size()
+            dof += maker.n_trials * (term.is_per_trial > self.effects.has_levels)
+            if not 0 < dof <= 0.6 * self._n:
+                continue
+            projection = self._search.projection(term, self.effects)
+            ratios, scores = self._gains(projection)
+            ratios = ratios + self._n * np.log1p(-dof / self._n) + dof
+            statistics = np.maximum(scores, _deflated(ratios, dof, term))
+            if self._margin(statistics, dof, term) > 0:
+                # Small terms go first, so a large one has to pass on what they leave.
+                gain = self._margin(ratios, dof, term) - 2 * dof * len(ratios)
+                passed.append((gain, statistics, dof, term, projection))
+        for _, statistics, dof, term, projection in sorted(passed, key=lambda found: -found[0]):
+            # Outliers, and the few changes of a slow discrete series, are no evidence (White 1980).
+            fits = np.square(projection.fitted(self.innovations))
+            spread = (fits * np.square(self.innovations)).sum(axis=0)
+            spread /= fits[self._search.used].sum(axis=0) * (1 + 2 * dof / self._n) + _FLOOR
+            statistics = statistics / np.maximum(spread, 1)
+            if term.family.startswith("wave") and maker.n_trials == 1:
+                # The background is uncertain, and in a short series a missed cycle costs more.
+                prominence = maker.prominence(term.period, self.cleaned)
+                statistics = np.minimum(statistics, prominence * (1 + 3 * _SHORT / self._n))
+            if self._margin(statistics, dof, term) > 0:
+                return term
+        return None
+
+    def _gains(self, projection: Projection) -> tuple[np.ndarray, np.ndarray]:
+        """For each series, the likelihood-ratio and the score statistic of adding a term.
+
+        The score is chi-squared whatever the series' memory, but a strong course passes for memory
+        and escapes it. The likelihood ratio refits the autoregression.
+        """
+        n_rows, n_series, width = self._lags.shape
+        explained = projection.explained(self._lags.reshape(n_rows, -1))
+        explained = np.einsum("sasb->sab", explained.reshape(n_series, width, n_series, width))
+        scores = np.einsum("sa,sab,sb->s", self._filters, explained, self._filters)
+        ratios = self._criterion - self._criteria(self._gram - explained).min(axis=0)
+        return ratios, scores / self._variances
+
+    def _margin(self, statistics: np.ndarray, dof: int, term: Term) -> float:
+        """By how much chi-squared statistics, one for each series, pass alone or in their sum."""
+        level = min(_LEVEL, max((_SHORT / self._n) ** 2, 1 / self._n)) / term.n_tried
+        # What trials share is spread over many degrees of freedom, where a test has little power.
+        level = _LEVEL if term.family == "gain" else level
+        # With a coefficient for each trial, the test would notice any small misfit of the lags.
+        least = 1.5 * dof * term.is_per_trial
+        alone = statistics.max() - max(chdtri(dof, level / len(statistics)), least)
+        # Linked series repeat each other's chance peaks (Satterthwaite 1946).
+        needed = self._repeats * chdtri(dof * len(statistics) / self._repeats, level)
+        summed = statistics.sum() - max(needed, least * len(statistics))
+        return float(max(alone, summed))
+
+
+def _deflated(ratios: np.ndarray, dof: int, term: Term) -> np.ndarray:
+    """Likelihood ratios less what a unit root, or a sharp resonance, could have added to them.
+
+    The allowances match the upper percentiles on simulated random walks and oscillators.
+    """
+    if term.period or term.family in ("response", "gain"):
+        return ratios / 1.2 - 3
+    return np.maximum(ratios / 2.5, ratios - 4 - 3.5 * dof)
+
+
+def _repeats(innovations: np.ndarray) -> float:
+    """How many of the series (columns) tell the same, by their correlations at the best lag."""
+    spectra = fft.rfft(innovations.T / (np.linalg.norm(innovations, axis=0)[:, None] + _FLOOR))
+    correlations = (fft.irfft(own * spectra.conj(), len(innovations)) for own in spectra)
+    return max(float(np.mean([np.square(c).max(axis=1).sum() for c in correlations])), 1.0)
