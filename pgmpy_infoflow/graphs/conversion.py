@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..errors import InfoFlowError
 from ..variables import Name
 from .causal_graph import CausalGraph, Edge
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
+
+# pgmpy's graphs and networks are networkx graphs. A fitted search serves too.
+GraphLike: TypeAlias = "CausalGraph | DiGraph | Iterable[Edge]"
 
 
 def is_pgmpy(thing: object, class_name: str) -> bool:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from ..errors import InfoFlowError, NotIdentifiableError
 from ..variables import Group, Names, as_group, labels, require_disjoint
 from .adjustment import adjustment_set, front_door_set
 from .causal_graph import CausalGraph
-from .conversion import as_causal_graph
+from .conversion import GraphLike, as_causal_graph
 from .districts import factorised
 from .formula import Formula, Probability, Sum, summed
 from .notation import LATEX, TEXT
@@ -35,15 +34,32 @@ class Identified:
         return f"${self.to_latex()}$"
 
 
-def identify(graph: Any, target: Names, *, do: Names) -> Identified:
+def identify(graph: GraphLike, target: Names, *, do: Names) -> Identified:
     """The simplest formula for p(target | do) that holds in every model with this graph.
 
     It prints as text, and `to_latex()` gives LaTeX.
+
+    Parameters
+    ----------
+    graph
+        Any graph that `Observations` takes.
+    target, do
+        A name, or a list of names.
 
     Raises
     ------
     NotIdentifiableError
         If there is no such formula. The message names the hidden causes that prevent it.
+
+    References
+    ----------
+    Tian and Pearl (2002), A general identification condition for causal effects.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> pif.identify([("Z", "X"), ("Z", "Y"), ("X", "Y")], "Y", do="X")
+    P(Y | do(X)) = sum_{Z} P(Z) P(Y | X, Z)
     """
     graph = as_causal_graph(graph)
     target, do = as_group(target, graph.parents), as_group(do, graph.parents)

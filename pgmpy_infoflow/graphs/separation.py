@@ -3,18 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from typing import Any
 
 from ..variables import Name, Names, as_group, require_disjoint
 from .causal_graph import CausalGraph
-from .conversion import as_causal_graph
+from .conversion import GraphLike, as_causal_graph
 
 
-def is_ud_separated(graph: Any, source: Names, target: Names, do: Names = ()) -> bool:
+def is_ud_separated(graph: GraphLike, source: Names, target: Names, do: Names = ()) -> bool:
     """Whether every directed path from `source` to `target` passes through `do`.
 
     This is Ay and Polani's Definition 2. By their Theorem 2 it holds exactly when the flow is zero
     in every model with this graph.
+
+    Parameters
+    ----------
+    graph
+        Any graph that `Observations` takes.
+    source, target, do
+        A name, or a list of names.
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> pif.is_ud_separated([("X", "M"), ("M", "Y")], "X", "Y", "M")
+    True
     """
     graph = as_causal_graph(graph)
     graph.require_directed("ud-separation")
@@ -24,10 +40,25 @@ def is_ud_separated(graph: Any, source: Names, target: Names, do: Names = ()) ->
     return graph.ancestors(target, cut=do).isdisjoint(source)
 
 
-def layers(graph: Any) -> list[set[Name]]:
+def layers(graph: GraphLike) -> list[set[Name]]:
     """The layers of Ay and Polani's Example 1: the roots, their children, and so on.
 
     A layer ud-separates the earlier layers from the later ones.
+
+    Parameters
+    ----------
+    graph
+        Any graph that `Observations` takes.
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> pif.layers([("X", "M"), ("M", "Y")])
+    [{'X'}, {'M'}, {'Y'}]
     """
     graph = as_causal_graph(graph)
     graph.require_directed("layering")

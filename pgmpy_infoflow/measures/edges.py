@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
 from ..errors import InfoFlowError
 from ..queries import MAX_UNSUPPORTED, Options, Query, Seed
 from ..systems.base import System
-from ..systems.conversion import as_system
+from ..systems.conversion import SystemLike, as_system
 from ..tasks import run_all
 from ..variables import Name, without
 from .rows import Row, answer_all, shared_seed, table_of, with_q_values
 
 
 def edge_flows(
-    system: Any,
+    system: SystemLike,
     *,
     n_resamples: int | None = None,
     rng: Seed = 0,
@@ -27,12 +26,27 @@ def edge_flows(
 ) -> pd.DataFrame:
     """A row for each edge, with three measures of its weight in bits.
 
+    Parameters
+    ----------
+    system, n_resamples, rng, max_unsupported, n_jobs
+        As in `information_flow`.
+
     Returns
     -------
     DataFrame
         `bits` is the direct flow, which imposes the target's other parents, and `low`, `high`,
         `p_value` and `q_value` belong to it. `total_bits` is the flow along all routes, and
         `strength` is the causal strength of Janzing et al. (2013). `note` says why a value is NaN.
+
+    References
+    ----------
+    Janzing, Balduzzi, Grosse-Wentrup and Schölkopf (2013), Quantifying causal influences.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> pif.edge_flows(pif.papers.example_3())["bits"].tolist()
+    [1.0, 1.0, 1.0, 1.0]
     """
     system = as_system(system)
     options = Options(n_resamples, rng, max_unsupported, n_jobs)

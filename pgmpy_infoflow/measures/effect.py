@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..errors import InfoFlowError
 from ..systems.base import TimedSystem, split_condition
-from ..systems.conversion import as_system
+from ..systems.conversion import SystemLike, as_system
+from ..systems.cpds import Cpd
 from ..systems.dynamic import UnrolledNetwork
 from ..systems.network import Network
 from ..variables import Names, as_group, require_disjoint
 
 
-def causal_effect(system: Any, target: Names, *, do: Names) -> Any:
+def causal_effect(system: SystemLike, target: Names, *, do: Names) -> Cpd:
     """The distribution of `target` when `do` is set by intervention, as a pgmpy CPD.
 
     Parameters
@@ -25,6 +24,16 @@ def causal_effect(system: Any, target: Names, *, do: Names) -> Any:
     do
         Names, which become the CPD's evidence, or a mapping from names to the states to set.
         On a series, a bare name is its last `lags` values.
+
+    References
+    ----------
+    Pearl (2009), Causality, section 3.2.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> pif.causal_effect(pif.papers.example_3(), "Y", do={"X": 0}).values.tolist()
+    [0.5, 0.5]
     """
     system = as_system(system)
     outcomes = as_group(system.listed(target))
@@ -39,11 +48,30 @@ def causal_effect(system: Any, target: Names, *, do: Names) -> Any:
     return system.effect(outcomes, causes, fixed)
 
 
-def is_causally_independent(model: Any, source: Names, target: Names, do: Names = ()) -> bool:
+def is_causally_independent(
+    model: SystemLike, source: Names, target: Names, do: Names = ()
+) -> bool:
     """Whether setting `source` leaves `target` as it is, at every state of `source` and `do`.
 
     This is Ay and Polani's equation 6. It covers states that never occur, so it can fail where the
     flow is zero, and it needs a model: data cannot show it.
+
+    Parameters
+    ----------
+    model
+        A pgmpy network with its CPDs.
+    source, target, do
+        As in `information_flow`.
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, equation 6.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> pif.is_causally_independent(pif.papers.example_3(), "X", "Y")
+    True
     """
     system = as_system(model)
     if not isinstance(system, (Network, UnrolledNetwork)):

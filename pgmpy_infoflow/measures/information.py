@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..queries import Options, Seed
-from ..systems.conversion import as_system
+from ..systems.conversion import SystemLike, as_system
 from ..variables import Names
 from .result import Result
 
 
 def mutual_information(
-    system: Any,
+    system: SystemLike,
     a: Names,
     b: Names,
     *,
@@ -22,8 +20,24 @@ def mutual_information(
 ) -> Result:
     """How much seeing `a` tells about `b` once `given` is known, in bits.
 
-    On a series, a bare `a` is its past and a bare `b` its present. The other arguments are those
-    of `information_flow`.
+    Parameters
+    ----------
+    a, b
+        A name, or a list of names. On a series, a bare `a` is its past and a bare `b` its present.
+    given
+        Names, whose states are averaged over, or a mapping from names to states.
+    system, n_resamples, rng, n_jobs
+        As in `information_flow`.
+
+    References
+    ----------
+    Cover and Thomas (2006), Elements of Information Theory, chapter 2.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> pif.mutual_information(pif.papers.example_3(), "X", "Y", given="W").bits
+    0.0
     """
     system = as_system(system)
     query = system.query(a, b, given, causal=False)

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..queries import Options, Seed
-from ..systems.conversion import as_timed_system
+from ..systems.conversion import SystemLike, as_timed_system
 from ..variables import Names
 from .result import Result
 
 
 def transfer_entropy(
-    system: Any,
+    system: SystemLike,
     source: Names,
     target: Names,
     *,
@@ -31,14 +29,25 @@ def transfer_entropy(
     given
         Other series whose past is also known.
     source_history, target_history
-        How many past values of each to use; the system's `lags` if None.
+        How many past values of each to use; if None, those that the system's `lags` choose.
     delay
         The lag of the source's most recent value.
     theiler
         For the nearest-neighbour estimator: rows this many steps apart or closer are not
         neighbours.
+    system, source, target, n_resamples, rng, n_jobs
+        As in `information_flow`. The system needs time.
 
-    The other arguments are those of `information_flow`.
+    References
+    ----------
+    Schreiber (2000), Measuring information transfer.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> copying = pif.stationary(pif.papers.scenario(1))
+    >>> round(pif.transfer_entropy(copying, "X", "Y").bits, 3)
+    0.038
     """
     system = as_timed_system(system, "transfer entropy")
     query = system.transfer_query(

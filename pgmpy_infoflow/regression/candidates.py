@@ -88,7 +88,7 @@ class TermSearch:
         units: np.ndarray | None,
         budget: float = 1.0,
     ) -> None:
-        self._tested, self._budget, self.weight = tested, budget, 1 - TESTED_SHARE
+        self.tested, self._budget, self.weight = tested, budget, 1 - TESTED_SHARE
         self.has_tested_terms = False
         self._candidates: dict[object, dict[Group, Candidate]] = {}
         groups = {
@@ -111,7 +111,7 @@ class TermSearch:
         self._regressors = Regressors(values, None if units is None else units[rows])
 
     def _is_tested(self, terms: Sequence[Term]) -> bool:
-        return any(variable.name in self._tested for term in terms for variable, _ in term)
+        return any(variable.name in self.tested for term in terms for variable, _ in term)
 
     def _open_candidates(self, present: Set[Term]) -> dict[Group, Candidate]:
         """The level is split evenly among the kinds of term, and within each among its terms."""

@@ -11,12 +11,15 @@ from scipy.special import chdtri
 from .candidates import TermSearch
 from .families import ExponentialPower, Family, LocationScale, Mean
 from .model import Model
-from .terms import Term, skewness_and_kurtosis
+from .single_index import index_curve
+from .terms import Term, skewness_and_kurtosis, width_of
 
 # Each halving of Student's degrees of freedom is a clearly heavier tail.
 _TAILS = (8.0, 4.0, 2.0, 1.0)
 # Each doubling of the power is a clearly harder edge.
 _POWERS = (4, 8, 16)
+# This many columns of interactions hint that one curve in a sum would do as well.
+_MANY_PRODUCTS = 3
 # Normality is given up only on strong evidence, since the normal is right or harmless so often.
 NORMALITY_LEVEL = 1e-3
 # A standardised outcome with less noise than this is exact up to rounding.
@@ -34,8 +37,24 @@ def fit_mean(
     outcome: np.ndarray, weights: np.ndarray, terms: Sequence[Term], search: TermSearch
 ) -> Model:
     """Least squares of a standardised outcome on `terms` and any others that it needs."""
-    terms = [*terms, *search.new_terms(outcome, terms, 0.5)]
-    return Model(Mean(), outcome, weights, [terms], outcome[None])
+    added = search.new_terms(outcome, terms, 0.5)
+    model = Model(Mean(), outcome, weights, [[*terms, *added]], outcome[None])
+    products = [term for term in added if len(term) > 1]
+    if sum(map(width_of, products)) < _MANY_PRODUCTS:
+        return model
+    # The sum's weights are fitted outside the test, so the source joins only once it is known to act.
+    if not (curve := index_curve(outcome, terms, () if search.has_tested_terms else search.tested)):
+        return model
+    rival = Model(Mean(), outcome, weights, [[*terms, *curve]], outcome[None])
+    rival = rival.with_terms([rival.terms[0] + search.new_terms(rival.scores[0], terms, 0.5)])
+
+    def schwarz(found: Model) -> float:
+        size = len(found.coefficients) + (found is rival) * (len(curve[0][0][0].reads) - 1)
+        return len(outcome) * math.log(weights @ found.scores[0] ** 2 + 1e-300) + size * math.log(
+            len(outcome)
+        )
+
+    return min(model, rival, key=schwarz)
 
 
 def fit_location(

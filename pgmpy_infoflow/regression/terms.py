@@ -68,6 +68,14 @@ class Input:
         few = len(self.levels) <= min(MOST_LEVELS, len(self.values) / 3)
         return few and not self.is_categorical and not (self.levels % 1).any()
 
+    @property
+    def reads(self) -> Sequence[Input]:
+        """The variables that decide this input."""
+        return [self]
+
+    def read(self, values: Values) -> np.ndarray:
+        return values[self.name]
+
     def width(self, shape: str | int) -> int:
         if shape == "levels" or self.is_categorical:
             return len(self.levels) - 1
@@ -139,11 +147,13 @@ class Expansion:
 
     @classmethod
     def of(cls, terms: Sequence[Term], values: Values) -> Expansion:
-        shapes = [values[variable.name].shape for term in terms for variable, _ in term]
-        n_points, n_particles = np.broadcast_shapes((1, 1), *shapes)
+        read = {variable: variable.read(values) for variable in {v for t in terms for v, _ in t}}
+        n_points, n_particles = np.broadcast_shapes((1, 1), *(own.shape for own in read.values()))
         total = sum(map(width_of, terms))
         outer, inner, mixed = np.ones((n_points, total)), np.ones((n_particles, total)), []
-        bases = {f: f[0].basis(f[1], values[f[0].name]) for term in terms for f in term}
+        bases = {
+            (v, s): v.basis(s, read[v]) for v, s in {factor for term in terms for factor in term}
+        }
         start = 0
         for term in terms:
             widths = [variable.width(shape) for variable, shape in term]

@@ -7,22 +7,27 @@ from collections.abc import Hashable, Mapping
 from functools import cached_property
 from math import prod
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..laws.markov_chain import stationary_distribution
 from ..errors import InfoFlowError, TooLargeError
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.conversion import is_pgmpy, plain_name
+from ..laws.markov_chain import stationary_distribution
 from ..limits import require_memory
 from ..queries import Estimate, Means, Options, Query
 from ..variables import Group, Name, is_timed, label, require_known
 from .base import TimedSystem
+from .cpds import Cpd
 from .discrete_network import DiscreteNetwork
 from .network import require_parents
 from .probability_tables import Table
 
+if TYPE_CHECKING:
+    from pgmpy.models import DynamicBayesianNetwork
+
+# Unrolling this many nodes takes a few seconds.
 MAX_UNROLLED_NODES = 200_000
 
 _NAME_SLICES = (
@@ -31,11 +36,29 @@ _NAME_SLICES = (
 )
 
 
-def stationary(network: Any, *, lags: int = 1) -> StationaryNetwork:
+def stationary(network: DynamicBayesianNetwork, *, lags: int = 1) -> StationaryNetwork:
     """A pgmpy `DynamicBayesianNetwork` in its long run: the exact counterpart of a `TimeSeries`.
 
     A bare source is its last `lags` values, a bare target its present, and `("X", -2)` is X two
     steps ago. Raises `InfoFlowError` if the stationary distribution is not unique.
+
+    Parameters
+    ----------
+    network
+        A two-slice network with its CPDs.
+    lags
+        How many past values a bare name stands for.
+
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, section 6.
+
+    Examples
+    --------
+    >>> import pgmpy_infoflow as pif
+    >>> copying = pif.stationary(pif.papers.scenario(1))
+    >>> round(pif.information_flow(copying, "X", "Y").bits, 3)
+    0.975
     """
     if not is_pgmpy(network, "DynamicBayesianNetwork"):
         raise InfoFlowError(
@@ -49,7 +72,7 @@ def stationary(network: Any, *, lags: int = 1) -> StationaryNetwork:
 class UnrolledNetwork(TimedSystem):
     """A snapshot of a two-slice network, which each query unrolls as far as it needs."""
 
-    def __init__(self, model: Any, lags: int = 1) -> None:
+    def __init__(self, model: DynamicBayesianNetwork, lags: int = 1) -> None:
         self.lags = lags
         self._parents: dict[Any, Any] = {
             plain_name(node): tuple(map(plain_name, model.predecessors(node))) for node in model
@@ -78,7 +101,7 @@ class UnrolledNetwork(TimedSystem):
     def information(self, query: Query, options: Options) -> Estimate:
         return self._network(query.variables).information(query, options)
 
-    def effect(self, outcomes: Group, do: Group, fixed: Mapping[Name, Hashable]) -> Any:
+    def effect(self, outcomes: Group, do: Group, fixed: Mapping[Name, Hashable]) -> Cpd:
         return self._network(outcomes + do).effect(outcomes, do, fixed)
 
     def means(self, query: Query, state: Hashable, options: Options) -> Means:
@@ -151,7 +174,7 @@ class DynamicNetwork(UnrolledNetwork):
 class StationaryNetwork(UnrolledNetwork):
     """A dynamic network that has run for ever, with its present at step 0; see `stationary`."""
 
-    def __init__(self, model: Any, lags: int) -> None:
+    def __init__(self, model: DynamicBayesianNetwork, lags: int) -> None:
         super().__init__(model, lags)
         tables: dict[Name, Table] = {(name, 1): self._table((name, 1)) for name in self._series}
         used = {name for table in tables.values() for name in table.variables}
@@ -196,7 +219,7 @@ def _network_of(tables: Mapping[Name, Table]) -> DiscreteNetwork:
     return DiscreteNetwork({node: table.variables[1:] for node, table in tables.items()}, tables)
 
 
-def _shifted(table: Any, steps: int) -> Table:
+def _shifted(table: Table, steps: int) -> Table:
     moved: dict[Any, Name] = {node: (node[0], node[1] + steps) for node in table.variables}
     states = {moved[node]: table.state_names[node] for node in moved if node in table.state_names}
     return Table(list(moved.values()), table.values, states)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -22,7 +22,7 @@ from ..design.sample import Sample
 from ..design.weights import is_survey
 from ..errors import InfoFlowError
 from ..graphs.causal_graph import CausalGraph
-from ..graphs.conversion import as_causal_graph
+from ..graphs.conversion import GraphLike, as_causal_graph
 from ..queries import Query
 from ..variables import Group, Name, label, labels, require_known, suggestion, without
 from .data import DataSystem
@@ -88,8 +88,8 @@ class Observations(DataSystem):
 
     def __init__(
         self,
-        data: Any,
-        graph: Any,
+        data: pd.DataFrame,
+        graph: GraphLike,
         *,
         weights: Name | None = None,
         weight_type: str | None = None,
@@ -208,7 +208,7 @@ class Observations(DataSystem):
         return replace(design, data=found, adjusted_for=adjusted, notes=(*design.notes, note))
 
     def _selected(
-        self, names: Group, regimes: Sequence[int] | None, states: Mapping[Name, Any] | None
+        self, names: Group, regimes: Sequence[int] | None, states: Mapping[Name, Hashable] | None
     ) -> Design:
         self.require_variables(without(names, set(self.data.columns) - self.graph.latents))
         if isinstance(self._rows, Rows):

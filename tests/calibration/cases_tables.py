@@ -166,5 +166,9 @@ def cases():
     linear = partial(rare_noisy_rows, 300)
     yield Case("gaussian", "six rare noisy rows, zero", 300, 0.0, linear)
     angles = (np.log(2 * np.pi) - stats.vonmises.entropy(1.5)) / np.log(2)
-    for kind, truth in ("hard edges", 1 / (3 * np.log(2))), ("angles", angles), ("heavy tails", heavy_truth()):
+    for kind, truth in (
+        ("hard edges", 1 / (3 * np.log(2))),
+        ("angles", angles),
+        ("heavy tails", heavy_truth()),
+    ):
         yield case(kind, 1500, truth, partial(noise_of, kind), 100)

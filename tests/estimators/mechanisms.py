@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pgmpy_infoflow.estimators.neighbours import coordinates, local_information
 from pgmpy_infoflow.design.sample import Column
+from pgmpy_infoflow.estimators.neighbours import coordinates, local_information
 from pgmpy_infoflow.graphs.causal_graph import CausalGraph
 
 CONFOUNDED = [("z", "a"), ("z", "b"), ("a", "b")]

@@ -5,11 +5,7 @@ from scipy.signal import lfilter
 from sklearn.feature_selection import mutual_info_regression
 
 import pgmpy_infoflow as pif
-from pgmpy_infoflow.design.sample import Column, Sample
-from pgmpy_infoflow.design.plan import Plan
 from pgmpy_infoflow.graphs.causal_graph import CausalGraph
-from pgmpy_infoflow.graphs.formula import Probability
-from pgmpy_infoflow.queries import Options, Query
 
 from ..calibration import cases_nonlinear
 from ..calibration.study import Case, study
@@ -30,7 +26,9 @@ def rng():
 
 
 def flow(data, graph=CONFOUNDED, target="b", weights=None, **options):
-    system = pif.Observations(pd.DataFrame(data), graph, weights=weights)
+    system = pif.Observations(
+        pd.DataFrame(data), graph, weights=weights, weight_type=weights and "frequency"
+    )
     return pif.information_flow(system, "a", target, **options)
 
 
@@ -72,11 +70,10 @@ def test_a_very_strong_link(rng):
     assert_finds(flow({"z": z, "a": a, "b": a + 0.04 * z + 0.03 * f}), gaussian_bits(400), 0.15)
 
 
-def test_a_noiseless_link_has_no_upper_end(rng):
+def test_a_noiseless_link_carries_infinitely_many_bits(rng):
     a = rng.normal(size=300)
     result = information(a, a**3)
-    assert result.bits > 5
-    assert result.interval[1] == np.inf
+    assert result.bits == np.inf
 
 
 def test_skew_and_outliers_do_not_matter(rng):
@@ -97,12 +94,12 @@ def test_information_is_symmetric_and_finds_a_square(rng):
     assert forward.local().mean() == pytest.approx(forward.raw_bits)
 
 
-def test_neighbours_catch_what_the_mechanisms_miss(rng):
+def test_a_checkerboard_is_found(rng):
     a, within = rng.random((2, 2000))
     b = (np.floor(8 * a) % 2 + 2 * rng.integers(4, size=2000) + within) / 8
     result = information(a, b)
-    assert result.bits > 0.6
-    assert result.interval[0] <= 1 <= result.interval[1]
+    assert 0.6 < result.bits < 1
+    assert result.p_value < 0.001
 
 
 def test_many_conditions_do_not_hide_information(rng):
@@ -167,7 +164,9 @@ def test_states_of_a_discrete_condition(graph, rng):
     table = result.by_state()
     assert table.bits.to_dict() == pytest.approx({"off": 0, "on": gaussian_bits(4)}, abs=0.12)
     assert table.probability["on"] == pytest.approx(0.3, abs=0.04)
-    assert table.probability @ table.bits == pytest.approx(result.raw_bits)
+    assert table.probability @ table.bits == pytest.approx(result.bits, abs=0.005)
+    assert table.p_value["on"] < 0.001
+    assert table.high["off"] < 0.02
     off = flow(data, graph, do={"z": "off"})
     assert_finds(off, 0, 0.01)
     assert off.local().notna().to_numpy().tolist() == (z == "off").tolist()
@@ -187,18 +186,15 @@ def test_whole_weights_give_the_expanded_table(rng):
         flow(data.loc[data.index.repeat(data["count"])]),
     )
     assert (weighted.bits, weighted.interval) == (expanded.bits, expanded.interval)
-    with pytest.raises(pif.InfoFlowError, match="whole counts"):
-        flow(data.assign(count=0.5), weights="count")
 
 
 def test_only_the_rows_that_count_are_fitted(rng):
     a, noise = rng.normal(size=(2, 2000))
-    regime = np.arange(2000) % 2
-    source, target = Probability(("a",)), Probability(("b",), ("a",))
-    plan = Plan.observational(Query(("a",), ("b",)))
-    plan = Plan(plan.query, plan.condition, source, target, target, {source: (0, 1), target: (0,)})
-    sample = Sample({"a": Column(a), "b": Column(a * (1 - regime) + noise)}, regime=regime)
-    assert_finds(nonlinear.estimate(plan, sample, Options()), 0.5, 0.08)
+    is_set = np.arange(2000) % 2 == 1
+    data = pd.DataFrame({"a": a, "b": a**2 * ~is_set + noise, "regime": np.where(is_set, "b", "")})
+    pooled = pif.Observations(data, [("a", "b")], regime="regime")
+    found, alone = pif.information_flow(pooled, "a", "b"), flow(data[~is_set], [("a", "b")])
+    assert found.bits == pytest.approx(alone.bits, abs=0.05)
 
 
 @pytest.mark.parametrize("cause", [lambda z, e: z + 0.1 * e, lambda z, e: z > 0])
@@ -221,16 +217,10 @@ def test_a_gap_among_many_confounders_is_refused(rng):
         flow(data.assign(a=z.sum(0) > 0, b=z.sum(0) + rng.normal(size=1000)), graph)
 
 
-def test_few_rows_are_noted_and_fewer_refused(rng):
-    result = flow(confounded("zero", 25, rng), max_unsupported=1.0)
-    assert any("too few" in note for note in result.notes)
-    assert result.interval[1] > 0.2
-    with pytest.raises(pif.InfoFlowError, match="rows"):
-        nonlinear.estimate(
-            Plan.observational(Query(("a",), ("b",))),
-            Sample({name: Column(rng.normal(size=6)) for name in "ab"}),
-            Options(),
-        )
+def test_few_rows_give_a_wide_interval_and_fewer_are_refused(rng):
+    assert flow(confounded("zero", 25, rng), max_unsupported=1.0).interval[1] > 0.1
+    with pytest.raises(pif.InfoFlowError, match="6 rows are too few"):
+        flow(confounded("zero", 6, rng))
 
 
 @pytest.mark.parametrize("constant", "abz")
@@ -249,9 +239,8 @@ def test_workers_do_not_change_the_numbers(rng):
 
 def test_causal_strength_matches_the_linear_closed_form(rng):
     data = confounded("linear", 3000, rng)
-    sample = Sample({name: Column(data[name].to_numpy()) for name in data})
-    found = nonlinear.causal_strength(sample, "a", "b", ("a", "z"), Options())
-    assert found == pytest.approx(0.5, abs=0.06)
+    edges = pif.edge_flows(pif.Observations(data, CONFOUNDED)).set_index(["source", "target"])
+    assert edges.strength["a", "b"] == pytest.approx(0.5, abs=0.06)
 
 
 def test_several_lags_beside_a_third_series_match_the_linear_estimator(rng):

@@ -55,14 +55,15 @@ def linear_flow(data, graph, estimator="gaussian", **options):
     return pif.information_flow(observations, "X", "Y")
 
 
-def test_the_test_is_never_bolder_than_the_f_test():
+def test_the_test_is_that_of_a_robust_regression():
     for rng in np.random.default_rng(1).spawn(5):
-        data, graph = confounded(0.25, 40, rng)
+        data, graph = confounded(0.1, 400, rng)
         observations = pif.Observations(data, graph, estimator="gaussian")
-        result = pif.mutual_information(observations, "X", "Y", given="Z", n_resamples=9_999)
+        result = pif.mutual_information(observations, "X", "Y", given="Z")
         fit = smf.ols("Y ~ X + Z", data).fit()
-        assert result.raw_bits == pytest.approx(np.log2(1 + fit.tvalues["X"] ** 2 / 37) / 2)
-        assert fit.pvalues["X"] - 0.015 < result.p_value < fit.pvalues["X"] + 0.15
+        assert result.raw_bits == pytest.approx(np.log2(1 + fit.tvalues["X"] ** 2 / 397) / 2)
+        robust = fit.get_robustcov_results("HC2").pvalues[1]
+        assert result.p_value == pytest.approx(robust, abs=0.004)
         assert result.local().mean() == pytest.approx(result.raw_bits)
 
 
@@ -77,7 +78,7 @@ def test_weights_stand_for_repeated_rows():
     data, graph = confounded(1.0, 2000, np.random.default_rng(3))
     data["n"] = np.arange(2000) % 5
     for estimator in ("gaussian", "copula"):
-        weighted = linear_flow(data, graph, estimator, weights="n")
+        weighted = linear_flow(data, graph, estimator, weights="n", weight_type="frequency")
         repeated = linear_flow(data.loc[data.index.repeat(data["n"])], graph, estimator)
         assert weighted.raw_bits == pytest.approx(repeated.raw_bits)
         assert np.ptp(weighted.interval) == pytest.approx(np.ptp(repeated.interval), rel=0.2)
@@ -107,9 +108,10 @@ def test_degenerate_columns_give_infinity_zero_or_a_refusal():
 def test_long_tables_are_summed_in_pieces(monkeypatch, serial):
     data, graph = confounded(1.0, 20_000, np.random.default_rng(6))
     data = data.assign(Y=data["Y"].shift()) if serial else data.sort_values("X")
-    system = pif.TimeSeries if serial else partial(pif.Observations, graph=graph)
+    series = partial(pif.TimeSeries, lags=1, time_effects=None)
+    system = series if serial else partial(pif.Observations, graph=graph)
     whole = pif.information_flow(system(data, estimator="gaussian"), "X", "Y")
-    monkeypatch.setattr("pgmpy_infoflow.design.moments._MOST_NUMBERS", 3000)
+    monkeypatch.setattr("pgmpy_infoflow.design.moments._PIECE", 3000)
     pieces = pif.information_flow(system(data, estimator="gaussian"), "X", "Y")
     assert pieces.raw_bits == pytest.approx(whole.raw_bits, abs=1e-12)
     assert np.ptp(pieces.interval) == pytest.approx(np.ptp(whole.interval), rel=0.2)

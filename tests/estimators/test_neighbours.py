@@ -4,11 +4,11 @@ import pytest
 from scipy.special import digamma
 
 from pgmpy_infoflow import InfoFlowError
+from pgmpy_infoflow.design.sample import Column
 from pgmpy_infoflow.estimators.neighbours import (
     coordinates,
     local_information,
 )
-from pgmpy_infoflow.design.sample import Column
 
 
 def points(*columns):

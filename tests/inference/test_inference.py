@@ -4,22 +4,21 @@ from scipy import stats
 from scipy.optimize import brentq
 from statsmodels.stats.multitest import multipletests
 
-from pgmpy_infoflow.uncertainty.inference import infer, p_value
+from pgmpy_infoflow.design.resampling import shuffled_tables
+from pgmpy_infoflow.inference.information import SamplingError, infer
 from pgmpy_infoflow.inference.multiple import q_values
-from pgmpy_infoflow.uncertainty.resampling import shuffled_tables
+from pgmpy_infoflow.inference.nulls import ScaledF
+from pgmpy_infoflow.inference.nulls import permutation_p_value as p_value
 
 
 @pytest.mark.parametrize("raw", [40.0, 400.0])
 def test_the_interval_inverts_a_noncentral_chi_squared(raw):
-    errors = np.random.default_rng(0).standard_normal((40_000, 4))
-    noise = (errors**2).sum(axis=1)
-    replicates = raw + 2 * np.sqrt(raw) * errors[:, 0] + noise
-    found = infer(raw, replicates, noise, [noise], plausible=np.full(100, raw))
+    noise = ScaledF(*np.array([4, 4, 1e6]))
+    found = infer(np.float64(raw), SamplingError(noise, *np.array([4, 1e6])), noise)
+    assert found.p_value == pytest.approx(stats.chi2.sf(raw, 4), rel=0.05)
     ends = [brentq(lambda t, q=q: stats.ncx2.cdf(raw, 4, t) - q, 0.1, 999) for q in (0.975, 0.025)]
     assert [found.low, found.high] == pytest.approx(ends, rel=0.03)
     assert found.bits == pytest.approx(raw - 4, abs=0.1)
-    with_percentiles = infer(raw, replicates, noise, [noise], plausible=replicates)
-    assert with_percentiles.low <= found.low < found.high <= with_percentiles.high
 
 
 def test_a_p_value_is_never_zero_and_counts_ties():

@@ -46,9 +46,11 @@ def test_published_kidney_stone_values(counts):
     direct = pif.information_flow(stones, "treatment", "outcome", do="size")
     assert direct.raw_bits == pytest.approx(0.00355553, abs=1e-8)
     states = direct.by_state()
-    assert states["probability"] @ states["bits"] == pytest.approx(direct.raw_bits)
+    assert states["probability"] @ states["raw_bits"] == pytest.approx(direct.raw_bits)
     large = pif.information_flow(stones, "treatment", "outcome", do={"size": "large"})
-    assert large.raw_bits == pytest.approx(states.loc["large", "bits"])
+    assert large.raw_bits == pytest.approx(states.loc["large", "raw_bits"])
+    assert (states["low"] <= states["bits"]).all()
+    assert (states["bits"] < states["raw_bits"]).all()
 
 
 def test_weights_row_order_and_column_types_change_nothing(counts, patients):
@@ -182,7 +184,7 @@ def test_a_small_gap_widens_the_interval_and_the_limit_can_move():
     )
     observations = pif.Observations(rows, CONFOUNDED, weights="n")
     result = pif.information_flow(observations, "X", "Y")
-    assert result.unsupported == pytest.approx(400 / 10_400 * 5000 / 10_400)
+    assert result.unsupported == pytest.approx(400 / 10_400)
     assert result.interval[0] < result.bounds[0] < result.bounds[1] < result.interval[1]
     with pytest.raises(pif.PositivityError, match="Z=1"):
         pif.information_flow(observations, "X", "Y", max_unsupported=0.01)
@@ -277,7 +279,7 @@ def test_large_alphabets_are_counted_sparsely():
     halves = [mutual_info_score(half["X"], half["Y"]) * len(half) for _, half in rows.groupby("Z")]
     assert result.raw_bits == pytest.approx(sum(halves) / len(rows) / np.log(2))
     assert result.local().mean() == pytest.approx(result.raw_bits)
-    assert result.by_state().prod(axis=1).sum() == pytest.approx(result.raw_bits)
+    assert result.by_state().eval("probability * raw_bits").sum() == pytest.approx(result.raw_bits)
     assert result.interval[0] <= np.log2(1500) <= result.interval[1]
 
 
@@ -331,7 +333,9 @@ def test_the_fill_of_a_gap_cannot_make_a_flow_significant():
     rows = pd.DataFrame({"X": x, "M": m, "Y": y})
     rows["n"] = np.rint(50_000 * mediator * np.where(x == y, 0.9, 0.1))
     graph = ADMG([("X", "M"), ("M", "Y")], [("X", "Y")])
-    result = pif.information_flow(pif.Observations(rows, graph, weights="n"), "X", "Y")
+    result = pif.information_flow(
+        pif.Observations(rows, graph, weights="n"), "X", "Y", max_unsupported=1
+    )
     assert result.unsupported > 0
     assert (result.interval[0], result.p_value > 0.05) == (0, True)
 

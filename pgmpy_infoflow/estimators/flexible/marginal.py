@@ -63,10 +63,12 @@ class Marginal:
 
 def _effects(model: Model, names: Group) -> list[np.ndarray]:
     """A model's first predictor along the rows of `names`, at a low and a high value of the rest."""
-    inputs = {variable.name: variable for term in model.terms[0] for variable, _ in term}
+    inputs = {v.name: v for term in model.terms[0] for own, _ in term for v in own.reads}
     if inputs.keys().isdisjoint(names):
         return []
-    interacts = any(len({v.name in names for v, _ in term}) > 1 for term in model.terms[0])
+    interacts = any(
+        len({v.name in names for own, _ in term for v in own.reads}) > 1 for term in model.terms[0]
+    )
     effects = []
     for share in (0.9, 0.1) if interacts else (0.5,):
         values: dict[Name, np.ndarray] = {

@@ -109,5 +109,8 @@ def _run_up_to(
 
 def _is_linear(model: Model, plan: Plan) -> bool:
     """Whether no term bends a source or multiplies two."""
-    shapes = ([s for v, s in term if v.name in plan.query.source] for term in model.terms[0])
+    shapes = (
+        [s for own, s in term for v in own.reads if v.name in plan.query.source]
+        for term in model.terms[0]
+    )
     return all(own in ([], ["line"], ["levels"]) for own in shapes)

@@ -1,0 +1,73 @@
+"""An estimate, its interval and its test describe one model, so they never contradict each other."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.signal import lfilter
+
+import pgmpy_infoflow as pif
+
+CONFOUNDED = [("z", "x"), ("z", "y"), ("x", "y")]
+ESTIMATORS = ["auto", "discrete", "gaussian", "copula", "nonlinear"]
+SHAPES = {
+    "normal": lambda values: values,
+    "skewed": np.exp,
+    "binary": lambda values: (values > 0.8) * 1,
+    "counts": lambda values: np.minimum(np.floor(np.exp(values / 2)), 6),
+}
+drawn = given(
+    seed=st.integers(0, 2**32),
+    n_rows=st.sampled_from([60, 200, 600]),
+    strength=st.sampled_from([0, 1.5, 2, 2.5, 8]),
+    shape=st.sampled_from(list(SHAPES)),
+)
+
+
+def table(seed, n_rows, strength, shape, estimator, lag=0):
+    """A link of about `strength` standard errors, so that many tests fall near their level."""
+    z, e, f = lfilter([1], [1, -0.3 * lag], np.random.default_rng(seed).normal(size=(3, n_rows)))
+    x = z / 2 + e
+    data = pd.DataFrame({"z": z, "x": x, "y": strength / n_rows**0.5 * np.roll(x, lag) + z / 2 + f})
+    return SHAPES["binary" if estimator == "discrete" else shape](data)
+
+
+def assert_coherent(ask):
+    try:
+        result = ask()
+    except pif.PositivityError:
+        return
+    low, high = result.interval
+    assert 0 <= low <= result.bits <= high
+    assert (low > 0) == (result.p_value < 0.05)
+    assert result.bounds[0] <= result.bits <= result.bounds[1]
+    assert 0 <= result.share <= 1
+    assert len(result.null) >= 199
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@settings(max_examples=12, deadline=None)
+@drawn
+def test_tables(estimator, seed, n_rows, strength, shape):
+    data = table(seed, n_rows, strength, shape, estimator).assign(group=np.arange(n_rows) % 20)
+    cluster = "group" if seed % 2 else None
+    observations = pif.Observations(data, CONFOUNDED, estimator=estimator, cluster=cluster)
+    assert_coherent(lambda: pif.information_flow(observations, "x", "y"))
+    assert_coherent(lambda: pif.information_flow(observations, "x", "y", do="z"))
+    assert_coherent(lambda: pif.mutual_information(observations, "x", "y", given="z"))
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@settings(max_examples=10, deadline=None)
+@drawn
+def test_series(estimator, seed, n_rows, strength, shape):
+    data = table(seed, n_rows, strength, shape, estimator, lag=1)
+    series = pif.TimeSeries(data, lags="auto" if seed % 2 else 1, estimator=estimator)
+    for measure in (
+        pif.information_flow,
+        pif.transfer_entropy,
+        pif.mutual_information,
+        pif.granger,
+    ):
+        assert_coherent(lambda measure=measure: measure(series, "x", "y"))
