@@ -65,5 +65,5 @@ def clustered(sample: Sample, plan: Plan, candidates: dict[Name, np.ndarray]) ->
         ratio = between / dof[0] / max((np.square(residuals).sum() - between) / dof[1], 1e-300)
         if fdtrc(*dof, ratio) < _CORRELATION_LEVEL and ratio > most:
             words = f"{len(sizes):,} clusters of {label(name)}"
-            best, most = Dependence(words, groups, sample.dependence.strata), ratio
+            best, most = Dependence(words, groups, sample.dependence.strata), float(ratio)
     return None if best is None else replace(sample, dependence=best)

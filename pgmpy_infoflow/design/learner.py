@@ -56,7 +56,9 @@ def with_learned_scores(plan: Plan, design: Design, learner: BaseEstimator) -> t
     estimand = f"{plan.estimand}\nwith {labels(confounders)} summarised by {type(learner).__name__}"
     target = Sum(tuple(scores), (Probability(tuple(scores)), tested))
     plan = replace(plan, target=target, tested=tested, estimand=estimand)
-    columns = {name: c for name, c in (sample.columns | scores).items() if name in plan.variables}
+    columns = {
+        name: c for name, c in {**sample.columns, **scores}.items() if name in plan.variables
+    }
     return plan, replace(design, data=replace(sample, columns=columns))
 
 

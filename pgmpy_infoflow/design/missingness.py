@@ -53,8 +53,8 @@ def with_response_weights(
             lost = float(np.average(chances < RARE_RATIO * seen.mean(), weights=weights))
             if lost > MAX_UNSUPPORTED:
                 raise PositivityError(
-                    f"{label(name)} is almost never recorded in {lost:.0%} of the rows, which differ "
-                    f"from the rest in {labels(known)}. Ask about the others with among=.",
+                    f"{label(name)} is almost never recorded in {lost:.0%} of the rows, which "
+                    f"differ from the rest in {labels(known)}. Ask about the others with among=.",
                     unsupported=lost,
                 )
             factors[rows] /= np.maximum(chances, RARE_RATIO * seen.mean())

@@ -53,7 +53,7 @@ def subgroup_graph(graph: CausalGraph, query: Query, names: tuple[Name, ...]) ->
     measured = graph.projected
     if affected := [n for n in names if n in measured.descendants(query.source + query.condition)]:
         raise InfoFlowError(
-            f"{labels(affected)} cannot define a subgroup, since it is set or affected by what is set"
+            f"{labels(affected)} cannot define a subgroup, being set or affected by what is set"
         )
     causes = measured.ancestors(names)
     causes |= {spouse for cause in causes for spouse in measured.spouses[cause]}
@@ -77,14 +77,15 @@ def among_treated(plan: Plan, design: Design) -> tuple[Plan, Design]:
     regimes = {term: (1,) if term in averaged else (0, 1) for term in plan.terms}
     treated = replace(sample, regime=(numbers == levels[1]).astype(np.uint16))
     state = sample.columns[name].state_of(levels[1])
-    note = f"The population is the {sample.take(numbers == levels[1]).total:,.0f} rows with {label(name)}={state}."
+    size = sample.take(numbers == levels[1]).total
+    note = f"The population is the {size:,.0f} rows with {label(name)}={state}."
     return replace(plan, regimes=regimes), replace(
         design, data=treated, notes=(*design.notes, note)
     )
 
 
 def among_overlap(plan: Plan, design: Design) -> tuple[Plan, Design]:
-    """The rows in which every value of the source is plausible (Crump, Hotz, Imbens, Mitnik 2009)."""
+    """The rows in which every value of the source is plausible (Crump and colleagues 2009)."""
     whole = _rows_of(design, "overlap")
     rows = np.arange(whole.n_rows)
     for _ in range(_MOST_ROUNDS):

@@ -56,6 +56,12 @@ class Column:
             return self.states.index(state)
         return float(state)  # type: ignore[arg-type]
 
+    def with_numbers(self, numbers: np.ndarray) -> Column:
+        """A column of the same kind whose `numbers` are these."""
+        if self.states is None:
+            return Column(numbers)
+        return Column(np.array([self.states.index(self.state_of(n)) for n in numbers]), self.states)
+
     def state_of(self, number: float) -> Hashable:
         if self.states is None:
             return float(number)

@@ -43,9 +43,9 @@ def is_survey(
         return False
     if weight_type is None and not _is_table_of_counts(data, weights, nodes):
         raise InfoFlowError(
-            f"the rows look like individuals, so the weights in {label(weights)} are ambiguous. Give "
-            'weight_type="survey" (--weight-type survey) if they are sampling weights, or '
-            '"frequency" if each row was observed that many times.'
+            f"the rows look like individuals, so the weights in {label(weights)} are ambiguous. "
+            'Give weight_type="survey" (--weight-type survey) if they are sampling weights, '
+            'or "frequency" if each row was observed that many times.'
         )
     return weight_type == "survey"
 

@@ -172,7 +172,7 @@ def _count_in_squares(points: np.ndarray, radii: np.ndarray) -> np.ndarray:
 
 
 def textbook_fit(plan: Plan, design: Design, options: Options) -> Fit | None:
-    """The plain estimate that other packages give, for the rows and columns that they would take."""
+    """The plain estimate that other packages give, on the rows and columns that they take."""
     sample, query = design.data, plan.query
     assert isinstance(sample, Sample)
     columns = [

@@ -82,8 +82,8 @@ def require_positivity(
     if gaps.unsupported <= limit:
         return
     message = (
-        f"positivity fails: at some value of the source, {gaps.unsupported:.1%} of {asked} rests on "
-        f"configurations that the data never show (the limit is {limit * 100:g}%)"
+        f"positivity fails: at some value of the source, {gaps.unsupported:.1%} of {asked} rests "
+        f"on configurations that the data never show (the limit is {limit * 100:g}%)"
     )
     missing: list[Mapping[Name, object]] = list(gaps.missing)
     if missing and len(missing[0]) <= _NAMED_STATES:

@@ -27,7 +27,7 @@ class Law(Protocol):
 
 
 def share_of(bits: float, entropy: float | None) -> float:
-    """Bits on a scale of 0 to 1: over a discrete target's entropy, or else as Linfoot's (1957) R²."""
+    """Bits from 0 to 1: over a discrete target's entropy, or else as Linfoot's (1957) R²."""
     if entropy is None:
         return 1 - 4.0 ** -max(bits, 0.0)
     return min(bits / entropy, 1.0) if entropy > 0 else 0.0

@@ -40,7 +40,11 @@ def _groups(inputs: Sequence[Input], n_rows: int) -> Iterator[tuple[str, list[Te
     smooth = [variable for variable in inputs if not variable.is_categorical]
 
     def curve(variable: Input, top: int) -> list[Term]:
-        shapes = ["line", "square", *(octave for octave in _OCTAVES if octave <= top)]
+        shapes: list[str | int] = [
+            "line",
+            "square",
+            *(octave for octave in _OCTAVES if octave <= top),
+        ]
         return [((variable, s),) for s in shapes[: 1 if variable.is_categorical else None]]
 
     for rank, variable in enumerate(smooth):

@@ -42,7 +42,7 @@ def fit_mean(
     products = [term for term in added if len(term) > 1]
     if sum(map(width_of, products)) < _MANY_PRODUCTS:
         return model
-    # The sum's weights are fitted outside the test, so the source joins only once it is known to act.
+    # The sum's weights are fitted outside the test, so the source joins only if known to act.
     if not (curve := index_curve(outcome, terms, () if search.has_tested_terms else search.tested)):
         return model
     rival = Model(Mean(), outcome, weights, [[*terms, *curve]], outcome[None])

@@ -102,7 +102,7 @@ class LogLinear:
 
     @classmethod
     def ordinal(cls, shares: np.ndarray, count: int) -> LogLinear:
-        """`count` orthonormal statistics: the level's number, then ever faster waves in its rank."""
+        """`count` orthonormal statistics: the level's number, then faster waves in its rank."""
         ranks, numbers = shares.cumsum() - shares / 2, np.arange(len(shares))
         functions = np.cos(np.pi * np.outer(range(min(count + 1, len(shares))), ranks))
         functions[1] = numbers

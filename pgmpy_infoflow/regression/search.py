@@ -100,7 +100,7 @@ class Search:
         self._refit()
 
     def statistics(self, candidates: Sequence[Candidate]) -> tuple[np.ndarray, np.ndarray]:
-        """The likelihood-ratio chi-squared for adding each candidate, and its degrees of freedom."""
+        """The likelihood-ratio chi-squared of each candidate, and its degrees of freedom."""
         explained, ranks = np.zeros((2, len(candidates)))
         for numbers, columns, white in self._whitened_by_size(candidates):
             explained[numbers] = np.square(white.mT @ self._left[columns]).sum((1, 2))

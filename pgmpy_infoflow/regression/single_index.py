@@ -40,7 +40,7 @@ class Index(Input):
 
 
 def index_curve(outcome: np.ndarray, terms: Sequence[Term], barred: Collection[Name]) -> list[Term]:
-    """The curve in a sum of the smooth inputs of `terms`, but those `barred`, that best adds to them."""
+    """The curve that best adds to `terms`, in a sum of their smooth inputs but those `barred`."""
     inputs: dict[Name, Input] = {
         v.name: v for term in terms for v, _ in term if not v.is_categorical
     }

@@ -199,8 +199,9 @@ def described(found: Estimate, design: Design, local: Callable[[], np.ndarray] |
 
 
 def _require_states(fixed: Mapping[Name, Hashable], design: Design) -> None:
-    for name, state in fixed.items() if isinstance(design.data, Sample) else ():
-        design.data.columns[name].require_value(name, state)
+    if isinstance(design.data, Sample):
+        for name, state in fixed.items():
+            design.data.columns[name].require_value(name, state)
 
 
 def _openness(fit: Fit) -> tuple[float, float]:

@@ -47,7 +47,7 @@ def estimated_means(
         states = outcome.states or tuple(np.unique(outcome.values).tolist())
         amounts, state = amounts_of(target, states, state)
         if state is not None:
-            codes = outcome.values if outcome.states else np.searchsorted(states, outcome.values)
+            codes = outcome.values if outcome.states else np.unique(outcome.values, False, True)[1]
             design = _with_column(design, target, np.array(amounts, np.uint8)[codes])
     fit = _supported_means(estimator, plan, design, settings[:, None], options.max_unsupported)
     widths = None
@@ -105,9 +105,8 @@ def _effect(
     estimator: str, effect: Identified, plan: Plan, design: Design, fixed: Mapping[Name, Hashable]
 ) -> Cpd:
     sample, free = design.data, without(effect.do, fixed)
-    if not isinstance(sample, Sample) or choice.is_linear(estimator, plan, design):
-        if not choice.counts(estimator, plan, design):
-            return _linear(effect, plan, sample, fixed)
+    if choice.is_linear(estimator, plan, design) and not choice.counts(estimator, plan, design):
+        return _linear(effect, plan, sample, fixed)
     assert isinstance(sample, Sample)
     for name, state in fixed.items():
         sample.columns[name].require_value(name, state)
@@ -133,8 +132,9 @@ def _effect(
 
 def _no_cpd(outcomes: Group, do: Group) -> InfoFlowError:
     return InfoFlowError(
-        f"pgmpy has no CPD for this effect of {labels(do)} on {labels(outcomes)}, which is neither a "
-        "table nor a line. Use average_effect, bins for a table, or estimator='gaussian' for a line."
+        f"pgmpy has no CPD for this effect of {labels(do)} on {labels(outcomes)}, which is "
+        "neither a table nor a line. Use average_effect, bins for a table, or "
+        "estimator='gaussian' for a line."
     )
 
 

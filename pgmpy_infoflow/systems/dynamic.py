@@ -14,6 +14,7 @@ import numpy as np
 from ..errors import InfoFlowError, TooLargeError
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.conversion import is_pgmpy, plain_name
+from ..graphs.lagged import as_nodes
 from ..laws.markov_chain import stationary_distribution
 from ..limits import require_memory
 from ..queries import Estimate, Means, Options, Query
@@ -220,7 +221,9 @@ def _network_of(tables: Mapping[Name, Table]) -> DiscreteNetwork:
 
 
 def _shifted(table: Table, steps: int) -> Table:
-    moved: dict[Any, Name] = {node: (node[0], node[1] + steps) for node in table.variables}
+    moved: dict[Any, Name] = {
+        node: (node[0], node[1] + steps) for node in as_nodes(table.variables)
+    }
     states = {moved[node]: table.state_names[node] for node in moved if node in table.state_names}
     return Table(list(moved.values()), table.values, states)
 

@@ -1,4 +1,4 @@
-"""An estimate, its interval and its test describe one model, so they never contradict each other."""
+"""An estimate, its interval and its test describe one model, so they cannot disagree."""
 
 import numpy as np
 import pandas as pd

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -87,8 +86,7 @@ def fit(plan: Plan, sample: Sample, cells: Cells) -> Fit:
 def fit_means(plan: Plan, sample: Sample, cells: Cells, settings: Settings) -> MeanFit:
     model = FullTables(plan, cells)
     (source,), (target,) = plan.query.source, plan.query.target
-    column = replace(sample.columns[source], values=np.arange(len(cells.states[source])))
-    codes = [column.numbers.tolist().index(value) for value in settings[:, 0]]
+    codes = sample.columns[source].with_numbers(settings[:, 0]).values
     amounts = np.array(cells.states[target], float)
 
     def means(law: Law) -> np.ndarray:

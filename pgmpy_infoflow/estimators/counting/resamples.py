@@ -120,9 +120,8 @@ def _redrawn(model: FullTables, rng: np.random.Generator, count: int) -> np.ndar
     assert term is not None
     (table,) = model.counts[term]
     pooled = normalised(table.sum(axis=1, keepdims=True), -1)
-    centre = (
-        normalised(table + _BORROWED_ROWS * pooled, -1)
-        + model.filled[term] * ~pooled.any(-1)[..., None]
+    centre = normalised(table + _BORROWED_ROWS * pooled, -1) + model.filled[term] * (
+        pooled.sum(-1, keepdims=True) == 0
     )
     # Iterative proportional fitting scales each outcome until every source value gives it alike.
     for _ in range(_FITTING_ROUNDS):

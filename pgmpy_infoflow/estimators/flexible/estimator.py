@@ -76,7 +76,7 @@ def fit_strength(edge: Plan, design: Design, scored: bool) -> Fit:
 
 
 def _with_free_source(plan: Plan, sample: Sample) -> Sample:
-    """Subtracting a function of the given columns from the source leaves the information as it is."""
+    """Subtracting a function of the given columns from the source changes no information."""
     columns = dict(sample.columns)
     given = [standardised(columns[n].values)[0] for n in plan.strata if not columns[n].is_discrete]
     for name in plan.query.source if given else ():

@@ -56,7 +56,7 @@ class FittedPlan:
         return not any(search.has_tested_terms for search in self._searches)
 
     def chain(self, term: Probability) -> list[Selected]:
-        """A mechanism for each outcome that varies, given the term's givens and earlier outcomes."""
+        """A mechanism for each outcome that varies, given the givens and earlier outcomes."""
         if term not in self._chains:
             self._chains[term] = [
                 self._selected(term, name, term.given + term.outcomes[:number])

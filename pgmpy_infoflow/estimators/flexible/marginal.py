@@ -62,7 +62,7 @@ class Marginal:
 
 
 def _effects(model: Model, names: Group) -> list[np.ndarray]:
-    """A model's first predictor along the rows of `names`, at a low and a high value of the rest."""
+    """A model's first predictor along the rows of `names`, at low and high values of the rest."""
     inputs = {v.name: v for term in model.terms[0] for own, _ in term for v in own.reads}
     if inputs.keys().isdisjoint(names):
         return []

@@ -214,7 +214,10 @@ def simulate(
     proposal = 0.0 if is_enumerated else np.logaddexp(*(logs + shares))
     weights = np.exp(np.maximum(logs - proposal + setting.log_weight[:, 0], -60))
     outer = summed_scores(setting.drawn, np.ones((n_points, 1)))
-    first, second = (summed_scores([lambda _: own], np.ones(1), outer) for own in found.gradients)
+    first, second = (
+        {part: outer.get(part, 0) + own.get(part, 0) for part in outer.keys() | own.keys()}
+        for own in found.gradients
+    )
     is_saturated = (
         not is_enumerated and np.average(guards[1] > found.logs[1], weights=weights[0]) > 0.05
     )

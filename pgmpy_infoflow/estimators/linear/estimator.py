@@ -76,13 +76,12 @@ def fit(plan: Plan, design: Design, replicated: bool, name: str = "gaussian") ->
 def fit_means(plan: Plan, design: Design, settings: Settings) -> MeanFit:
     model, query = _model(plan, design, True), plan.query
     encoding, (own,) = model.moments.encoding, model.positions(query.target)
-    set_rows = {name: np.full(len(settings), state, object) for name, state in query.fixed.items()}
-    columns = {}
-    for name, values in (dict(zip(query.source, settings.T, strict=True)) | set_rows).items():
-        states = design.data.columns[name].states if isinstance(design.data, Sample) else None
-        if states is not None and (name in set_rows or design.data.columns[name].is_numeric):
-            values = np.array([states.index(value) for value in values])
-        columns[name] = Column(values.astype(float), states)
+    assert isinstance(design.data, Sample)
+    rows = design.data.columns
+    values = dict(zip(query.source, settings.T, strict=True))
+    values |= {n: np.full(len(settings), rows[n].number_of(s)) for n, s in query.fixed.items()}
+    # Each setting is encoded as a row that has it would be.
+    columns = {name: rows[name].with_numbers(own) for name, own in values.items()}
     set_positions = {name: encoding.positions[name] for name in columns}
     numbers = replace(encoding, positions=set_positions).matrix(Sample(columns))
     formula = summed(query.averaged, [plan.condition, plan.target])
