@@ -187,11 +187,9 @@ def choose_lags(
     # A further lag that the target's own past gives away could not be set apart from it.
     rest = [c for c in search.columns if all(c not in forms[n][-1] for n in [*source, *found])]
     for node in found[1:]:
-        own = regressors.values[list(forms[node][0])]
-        if (
-            np.square(Search(regressors, own, rest).residuals).sum()
-            < _GIVEN_AWAY * np.square(own).sum()
-        ):
+        values = regressors.values[list(forms[node][0])]
+        left = Search(regressors, values, rest).residuals
+        if np.square(left).sum() < _GIVEN_AWAY * np.square(values).sum():
             found.remove(node)
     picked = sorted({*found, *lacking}, key=list(open_source).index)
     return Choice((*source, *picked), tuple(chosen(open_others)), weight)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from math import isqrt
 from typing import cast
 
 import numpy as np
@@ -24,7 +25,9 @@ _LEVEL = 0.01
 _SLACK = 1.3
 # Impulse responses are followed this far, by which an autocorrelation of 0.95 has faded.
 _HORIZON = 60
-_ITERATIONS = 25
+# Each iteration about halves the bias. With few trials there may be no solution, and the slopes
+# then creep towards a unit root, so the iterations stop once the rest is within the noise.
+_FEWEST_ITERATIONS, _MOST_ITERATIONS = 6, 30
 
 
 def running_means(values: np.ndarray, timeline: Timeline) -> np.ndarray:
@@ -137,7 +140,7 @@ class WithinCorrection:
             block(within, *pair) for pair in [(past, past), (past, present), (present, present)]
         )
         bias = np.zeros(zy.shape)
-        for _ in range(_ITERATIONS):
+        for _ in range(min(_FEWEST_ITERATIONS + isqrt(len(self.lengths) // 9), _MOST_ITERATIONS)):
             slopes = least_squares(zz, zy + bias)
             noise = (yy - slopes.mT @ zy - zy.mT @ slopes + slopes.mT @ zz @ slopes) / (
                 1 - overlap[0]
@@ -146,9 +149,7 @@ class WithinCorrection:
             total = np.trace(noise, axis1=1, axis2=2) / (2 * np.trace(yy, axis1=1, axis2=2))
             noise /= np.maximum(total, 1)[:, None, None]
             responses = _impulse_responses(slopes, owners, lags, len(apart))
-            before, bias = bias, np.tensordot(overlap, responses, 1) @ noise
-            if np.abs(bias - before).max(initial=0) < 1e-7:
-                break
+            bias = np.tensordot(overlap, responses, 1) @ noise
         shared = np.tensordot(toeplitz(overlap), responses, 1)
         zz = zz + (responses @ noise @ shared.mT).sum(axis=0)
         zy = zz @ slopes

@@ -29,6 +29,8 @@ from .volatility import recent_spread, shared_spread, swings
 _FEWEST_ROWS = 0.3
 # Feedback changes only the source's distribution, not the test, so it needs clear evidence.
 _FEEDBACK_LEVEL = 0.01
+# The source's response to feedback is followed only if that keeps this share of the rows.
+_ROWS_KEPT = 0.8
 # Counting needs about this many rows for each cell of its table.
 _ROWS_A_CELL = 5
 
@@ -168,11 +170,11 @@ class SeriesDesigner:
         return without([*main, *(owners[column] for column in kept)], ()), patchy
 
     def _affordable(
-        self, needed: Sequence[Node], wanted: Sequence[Node]
+        self, needed: Sequence[Node], wanted: Sequence[Node], share: float = _FEWEST_ROWS
     ) -> tuple[tuple[Node, ...], tuple[Node, ...]]:
         """The `wanted` nodes that leave enough complete rows, most useful first; and the rest."""
         every = np.arange(self._rows.timeline.n_rows)
-        least = _FEWEST_ROWS * len(every[self._rows.usable(needed)])
+        least = share * len(every[self._rows.usable(needed)])
         kept: list[Node] = []
         for node in wanted:
             if len(every[self._rows.usable([*needed, *kept, node])]) >= least:
@@ -203,9 +205,8 @@ class SeriesDesigner:
                 )
                 parents[name] = [(name, -1), *found.others]
         plan = flow_plan(query, parents)
-        # The source's distribution is not worth most of the rows.
         _, dropped = self._affordable(
-            as_nodes(query.variables + query.adjusted), as_nodes(plan.variables)
+            as_nodes(query.variables + query.adjusted), as_nodes(plan.variables), _ROWS_KEPT
         )
         return flow_plan(query, {}) if dropped else plan
 
