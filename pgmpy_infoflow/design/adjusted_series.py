@@ -17,7 +17,7 @@ from .lag_search import carried_forward
 from .lagged_rows import LaggedRows
 from .panel import running_means
 from .sample import Column
-from .time_effects import find_time_effects
+from .time_search import find_time_effects
 from .timeline import Rows, lag_matrix, lagged
 from .unit_roots import is_cut_walk
 

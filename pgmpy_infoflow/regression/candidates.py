@@ -40,7 +40,11 @@ def _groups(inputs: Sequence[Input], n_rows: int) -> Iterator[tuple[str, list[Te
     smooth = [variable for variable in inputs if not variable.is_categorical]
 
     def curve(variable: Input, top: int) -> list[Term]:
-        shapes = ["line", "square", *(octave for octave in _OCTAVES if octave <= top)]
+        shapes: list[str | int] = [
+            "line",
+            "square",
+            *(octave for octave in _OCTAVES if octave <= top),
+        ]
         return [((variable, s),) for s in shapes[: 1 if variable.is_categorical else None]]
 
     for rank, variable in enumerate(smooth):
@@ -88,7 +92,7 @@ class TermSearch:
         units: np.ndarray | None,
         budget: float = 1.0,
     ) -> None:
-        self._tested, self._budget, self.weight = tested, budget, 1 - TESTED_SHARE
+        self.tested, self._budget, self.weight = tested, budget, 1 - TESTED_SHARE
         self.has_tested_terms = False
         self._candidates: dict[object, dict[Group, Candidate]] = {}
         groups = {
@@ -111,7 +115,7 @@ class TermSearch:
         self._regressors = Regressors(values, None if units is None else units[rows])
 
     def _is_tested(self, terms: Sequence[Term]) -> bool:
-        return any(variable.name in self._tested for term in terms for variable, _ in term)
+        return any(variable.name in self.tested for term in terms for variable, _ in term)
 
     def _open_candidates(self, present: Set[Term]) -> dict[Group, Candidate]:
         """The level is split evenly among the kinds of term, and within each among its terms."""
