@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from .graphs.separation import is_ud_separated, layers
     from .measures.average import average_effect
     from .measures.comparison import compare
+    from .measures.contrast import contrast
+    from .measures.delays import sweep_delays
     from .measures.discover import discover
     from .measures.edges import edge_flows
     from .measures.effect import causal_effect, is_causally_independent
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from .measures.result import Result
     from .measures.sweeps import sweep_bins, sweep_lags
     from .measures.transfer import transfer_entropy
+    from .measures.windows import sweep_windows
     from .systems.dynamic import stationary
     from .systems.observations import Observations
     from .systems.series import TimeSeries
@@ -47,6 +50,7 @@ __all__ = [
     "causal_effect",
     "check_graph",
     "compare",
+    "contrast",
     "discover",
     "edge_flows",
     "granger",
@@ -67,7 +71,9 @@ __all__ = [
     "scan_table",
     "stationary",
     "sweep_bins",
+    "sweep_delays",
     "sweep_lags",
+    "sweep_windows",
     "transfer_entropy",
 ]
 
@@ -80,6 +86,7 @@ _HOMES = {
     "causal_effect": "measures.effect",
     "check_graph": "measures.graph_check",
     "compare": "measures.comparison",
+    "contrast": "measures.contrast",
     "discover": "measures.discover",
     "edge_flows": "measures.edges",
     "granger": "measures.granger",
@@ -98,7 +105,9 @@ _HOMES = {
     "scan_table": "files.scan",
     "stationary": "systems.dynamic",
     "sweep_bins": "measures.sweeps",
+    "sweep_delays": "measures.delays",
     "sweep_lags": "measures.sweeps",
+    "sweep_windows": "measures.windows",
     "transfer_entropy": "measures.transfer",
 }
 

@@ -79,6 +79,8 @@ class Options:
     max_unsupported: float = MAX_UNSUPPORTED
     n_jobs: int | None = None
     theiler: int = 0
+    # The share of the level that this test has, as one of several (a Bonferroni correction).
+    share: float = 1.0
 
     def __post_init__(self) -> None:
         count = self.n_resamples
@@ -128,6 +130,8 @@ class Estimate:
     columns: Mapping[Name, str] = field(default_factory=dict)
     adjusted_for: tuple[str, ...] = ()
     share: float | None = None
+    signed_bits: float | None = None
+    subjects: tuple[Mapping[str, object], ...] = ()
     notes: tuple[str, ...] = ()
     null: np.ndarray | None = field(default=None, repr=False, compare=False)
     # Breakdowns cost time and memory, so they are computed when asked for.

@@ -88,6 +88,16 @@ class LaggedRows:
         return self.frame.data.index if order is None else self.frame.data.index[order]
 
 
+def restricted(design: Design, wanted: np.ndarray) -> Design:
+    """A design with only those of its rows whose present is `wanted`."""
+    assert isinstance(design.data, Sample)
+    rows = np.arange(len(wanted))[design.rows]
+    sample = design.data.take(wanted[rows])
+    if (units := sample.dependence.units) is not None and len(np.unique(units)) < ENOUGH_TRIALS:
+        sample = replace(sample, dependence=Dependence(absorbed=sample.dependence.absorbed))
+    return replace(design, data=sample, rows=rows[wanted[rows]], index=None, n_dropped=0)
+
+
 def _with_scale(column: Column) -> Column:
     """Every lag of a series is measured on the whole series' scale."""
     if column.is_discrete or (column.missing is not None and column.missing.all()):

@@ -44,7 +44,7 @@ def estimate(fit: Fit, plan: Plan, design: Design, options: Options) -> Estimate
         state_table=fit.states and partial(_by_state, fit, is_tested),
     )
     if is_tested and np.isfinite(raw):
-        found = _tested(found, fit, plan, fit.search_weight * design.search_weight, options)
+        found = _tested(found, fit, plan, fit.search_weight * design.search_weight * options.share, options)
     low, high = found.bounds or (found.bits, found.bits)
     bounds = (min(low, found.bits), max(high, found.bits))
     return replace(found, bounds=bounds, share=share_of(found.bits, fit.entropy))
@@ -71,6 +71,7 @@ def _tested(found: Estimate, fit: Fit, plan: Plan, weight: float, options: Optio
     return replace(
         found,
         bits=bits,
+        signed_bits=bits or min(float(raw - null.mean), 0.0),
         interval=(low, high),
         p_value=float(inferred.p_value),
         null=draws,

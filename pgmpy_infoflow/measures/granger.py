@@ -81,6 +81,10 @@ def granger(
     entropy are equivalent for Gaussian variables, Physical Review Letters 103.
     """
     options, series = Options(n_resamples, rng), as_linear(series)
+    if series.subject is not None:
+        if plain or pooled:
+            raise InfoFlowError("plain and pooled fit one model to all, so they take no subject")
+        return one_fit(series, granger_query(series, source, target, given), options)
     if fits_each_trial(series, pooled):
         return each_trial(series, source, target, given, options)
     query = granger_query(_untimed(series) if plain else series, source, target, given)
@@ -114,6 +118,8 @@ def granger_query(series: TimeSeries, source: Names, target: Names, given: Names
 
 
 def fits_each_trial(series: TimeSeries, pooled: bool | None = None) -> bool:
+    if series.subject is not None:
+        return False
     if pooled or series.trial is None or (pooled is None and series.chooses_lags):
         return False
     return len(series.timeline.trial_starts) >= FEWEST_TRIALS
@@ -121,6 +127,8 @@ def fits_each_trial(series: TimeSeries, pooled: bool | None = None) -> bool:
 
 def one_fit(series: TimeSeries, query: Query, options: Options) -> GrangerResult:
     """The transfer entropy of linear series, unless its source or target is degenerate."""
+    if series.subject is not None:
+        return GrangerResult.of_test(query, series.information(query, options), "t test")
     plan, design = next(series.analyses(query))
     Autoregression(design).require_regular(plan.query)
     fit = linear.fit(plan, design, options.n_resamples != 0)

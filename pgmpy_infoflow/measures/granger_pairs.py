@@ -26,6 +26,7 @@ def one_pair(
 def all_pairs(series: TimeSeries, conditional: bool, options: Options) -> dict[str, np.ndarray]:
     """Columns of the table as (sources, targets), if every pair belongs to one model."""
     is_one_model = conditional and not series.chooses_lags and not series.time_effects
+    is_one_model = is_one_model and series.subject is None
     if not is_one_model or not isinstance(series.data, pd.DataFrame) or fits_each_trial(series):
         return {}
     names, order = series.variables, series.lags

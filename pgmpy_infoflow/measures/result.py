@@ -51,6 +51,10 @@ class Result(Estimate):
     unsupported, bounds
         The largest share, over the source's values, of its effect that rests on configurations
         never seen; and the range of the flow over every way of filling them in.
+    signed_bits
+        `bits` before it is cut off at zero, which can be averaged without bias.
+    subjects
+        With `subject=`, each one's figures; see `by_subject`.
     notes
         What else a reader of the number should know.
 
@@ -104,6 +108,14 @@ class Result(Estimate):
             raise InfoFlowError(f"this {self.estimator} result has no breakdown by discrete state")
         return self.state_table()
 
+    def by_subject(self) -> pd.DataFrame:
+        """A row per subject: `bits`, `low`, `high`, `p_value`, `signed_bits` and `n_samples`."""
+        if not self.subjects:
+            raise InfoFlowError("this result has no subjects; name their column with subject=")
+        import pandas as pd
+
+        return pd.DataFrame(self.subjects).set_index("subject")
+
     def local(self) -> pd.Series:
         """Pointwise values in bits: one per row of data, or per configuration of a model."""
         if self.local_values is None:
@@ -133,6 +145,9 @@ class Result(Estimate):
             lines.append(("95% interval", "{:.4g} to {:.4g}".format(*self.interval)))
         if self.p_value is not None:
             lines.append(("p-value", f"{self.p_value:.3g} (null: {self.null_hypothesis})"))
+        if self.subjects:
+            spread = self.by_subject()["bits"].agg(["min", "median", "max"])
+            lines.append(("subjects", "from {:.4g} through {:.4g} to {:.4g} bits".format(*spread)))
         if self.effect_line is not None and (effect := self.effect_line()):
             lines.append(("effect", effect))
         if self.share is not None:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cached_property, lru_cache
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from ..design.columns import Bins
 from ..design.design import Design
 from ..design.frame import Typing
 from ..design.lag_order import select_order
-from ..design.lagged_rows import LaggedRows
+from ..design.lagged_rows import LaggedRows, restricted
 from ..design.plan import Plan
 from ..design.sample import Column
 from ..design.series_plan import SeriesQuery
@@ -43,13 +44,14 @@ from ..variables import (
 from .base import MAX_LAGS, TimedSystem
 from .data import DataSystem
 from .partitioned_series import PartitionedSeries, collected_if_small, designer_for
+from .subjects import FEWEST_SUBJECTS, over_subjects, with_subjects_lags
 from .tables import as_table
 
 if TYPE_CHECKING:
     from statsmodels.tsa.vector_ar.var_model import VARResultsWrapper
 
 _MAX_UNROLLED_EDGES = 2_000_000
-_KEPT_ARGUMENTS = ("data", "time_effects", "time", "trial")
+_KEPT_ARGUMENTS = ("data", "time_effects", "time", "trial", "subject")
 
 
 class TimeSeries(DataSystem, TimedSystem):
@@ -75,6 +77,9 @@ class TimeSeries(DataSystem, TimedSystem):
     time, trial
         The column, or list of columns, that orders the rows and that splits them into trials. An
         index of dates serves as the time. No lag crosses a trial's boundary or a hole in time.
+    subject
+        The column that names who each row comes from. A measure is then fitted to each subject, and
+        its result is their mean, with an interval and a test for the population that they represent.
     series
         The columns to use, if not all the others.
     estimator, bins, types
@@ -113,14 +118,19 @@ class TimeSeries(DataSystem, TimedSystem):
         time_effects: TimeEffectsOption = "auto",
         time: Name | Sequence[Name] | None = None,
         trial: Name | Sequence[Name] | None = None,
+        subject: Name | None = None,
         series: Names = None,
         estimator: str = "auto",
         bins: Bins | Mapping[Name, Bins] | None = None,
         types: Mapping[Name, str] | None = None,
     ) -> None:
         data = as_table(data)
+        self.subject, self._wanted = subject, cast(np.ndarray | None, None)
+        if subject is not None:
+            if not isinstance(subject, Hashable) or not isinstance(data, pd.DataFrame):
+                raise InfoFlowError("subject must name one column of a table held in memory")
+            trial = list(without([subject, *as_group(trial, data.columns)], ()))
         self.data, self.estimator, self.time, self.trial = data, estimator, time, trial
-        self.subject = None
         self.time_effects = checked_time_effects(time_effects)
         self.typing = Typing(estimator, bins, dict(types or {}))
         self.typing.check(data.columns)
@@ -143,6 +153,7 @@ class TimeSeries(DataSystem, TimedSystem):
         if self.chooses_lags or self.time_effects:
             order = None if self.chooses_lags else self.lags
             self._designer = designer_for(self._rows, self._series, order, self.time_effects)
+        self._subjects = {} if subject is None else self._split(subject)
 
     @classmethod
     def from_arrays(
@@ -189,6 +200,56 @@ class TimeSeries(DataSystem, TimedSystem):
             options["trial"] = trial = "trial" if "trial" not in arrays else "trial number"
             data[trial] = np.repeat(np.arange(shape[0]), shape[1])
         return cls(data, **options)
+
+    def _split(self, subject: Name) -> dict[Hashable, tuple[np.ndarray, TimeSeries]]:
+        """Each subject's rows in the timeline, and its own series."""
+        groups = self.data.groupby([subject], observed=True, sort=True).ngroup().to_numpy()
+        if (count := groups.max() + 1) < FEWEST_SUBJECTS:
+            raise InfoFlowError(
+                f"inference about a population needs {FEWEST_SUBJECTS} subjects, and "
+                f"{label(subject)} has {count}. Name them as trials instead."
+            )
+        trial = list(without(as_group(self.trial), [subject])) or None
+        effects = [term for term in self.time_effects if trial or term != "levels"]
+        found, ordered = {}, self._ordered(groups)
+        for number in range(count):
+            data = self.data[groups == number]
+            own = self.rebuilt(data=data, subject=None, trial=trial, time_effects=effects)
+            found[data[subject].tolist()[0]] = np.flatnonzero(ordered == number), own
+        return found
+
+    def _ordered(self, values: np.ndarray) -> np.ndarray:
+        return values if self.timeline.order is None else values[self.timeline.order]
+
+    def within(self, wanted: np.ndarray) -> TimeSeries:
+        """The same series and time effects, asked about the `wanted` rows of the timeline only."""
+        found = copy(self)
+        found._wanted = wanted
+        found._subjects = {
+            name: (rows, own.within(wanted[rows]))
+            for name, (rows, own) in self._subjects.items()
+            if wanted[rows].any()
+        }
+        return found
+
+    def part(self, rows: np.ndarray) -> TimeSeries:
+        """Some rows of the table. Whole trials get time effects of their own."""
+        wanted, trials = self._ordered(rows), self.timeline.trial_numbers()
+        if np.isin(trials[wanted], trials[~wanted]).any():
+            return self.within(wanted)
+        return self.rebuilt(data=self.data[rows])
+
+    def information(self, query: Query, options: Options) -> Estimate:
+        if self.subject is None:
+            return super().information(query, options)
+        self._depth(query.variables)
+        subjects = {name: own for name, (_, own) in self._subjects.items()}
+        return over_subjects(subjects, self.settled(query) if query.causal else query, options)
+
+    def means(self, query: Query, state: Hashable, options: Options) -> Means:
+        if self.subject is not None:
+            raise InfoFlowError("an average effect pools the subjects, so name them as trials")
+        return super().means(query, state, options)
 
     def _order(self, lags: int | str) -> int:
         if lags in ("aic", "bic"):
@@ -254,7 +315,11 @@ class TimeSeries(DataSystem, TimedSystem):
         if not self.chooses_lags:
             source = held = ()
         if self._is_past_to_present(query):
-            return self._designer.settle(query, source, held)
+            pooled = self._designer.settle(query, source, held)
+            if not (self._subjects and source):
+                return pooled
+            each = (own.settled(query, source, held) for _, own in self._subjects.values())
+            return with_subjects_lags(pooled, each)
         return SeriesQuery(**vars(query))
 
     def _is_past_to_present(self, query: Query) -> bool:
@@ -300,6 +365,8 @@ class TimeSeries(DataSystem, TimedSystem):
         return self._require_rows(self._designer.select(as_nodes(names)), names)
 
     def _require_rows(self, design: Design, names: Group) -> Design:
+        if self._wanted is not None:
+            design = restricted(design, self._wanted)
         if not design.data.total:
             raise InfoFlowError(
                 f"{labels(design.treatments)} never have the {self._depth(names) + 1} unbroken "
@@ -328,7 +395,7 @@ class TimeSeries(DataSystem, TimedSystem):
     def all_pairs(self, measure: str, conditional: bool, options: Options) -> np.ndarray | None:
         if measure != "transfer_entropy" or conditional or options.n_resamples != 0:
             return None
-        if self._designer or not isinstance(self._rows, LaggedRows):
+        if self._designer or self._subjects or not isinstance(self._rows, LaggedRows):
             return None
         columns = [self.column(name) for name in self._series]
         is_linear = self.estimator in ("gaussian", "copula")
@@ -353,16 +420,7 @@ class TimeSeries(DataSystem, TimedSystem):
 
     def retyped(self, typing: Typing, lags: int | str | None = None) -> TimeSeries:
         """The same series with their columns treated another way, or with other lags."""
-        return TimeSeries(
-            self.data,
-            self._template,
-            lags=self._lags_option if lags is None else lags,
-            time_effects=self.time_effects,
-            time=self.time,
-            trial=self.trial,
-            series=list(self._series),
-            **vars(typing),
-        )
+        return self.rebuilt(lags=self._lags_option if lags is None else lags, **vars(typing))
 
     def rebuilt(self, **changes: object) -> TimeSeries:
         """The same series with some arguments of `TimeSeries` changed."""
