@@ -27,6 +27,7 @@ _QUARTIC, _TREND_SHARE = 4, 0.7
 _DEGREE = 8
 # These give the mean score of noise to a tenth of a standard error.
 _NOISE_ROWS = 100
+# A residual below this share of the values is rounding error.
 _ROUNDING = 1e-9
 
 
@@ -104,7 +105,8 @@ def _coded(column: Column, few: int = 0) -> np.ndarray:
 
 def _centred(rows: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """Deviations from the mean over the trials that are `seen`, and zero in the others."""
-    rows = np.where(seen, rows, 0.0)
+    # Subtracting a value of its own leaves a constant row at exactly zero.
+    rows = np.where(seen, rows - rows.max(-1, keepdims=True, where=seen, initial=-np.inf), 0.0)
     return seen * (rows - rows.sum(-1, keepdims=True) / seen.sum(-1, keepdims=True).clip(1))
 
 

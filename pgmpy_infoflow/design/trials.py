@@ -48,7 +48,8 @@ class Trials:
         """Look for drift over the trials in these signals, and hold it fixed from now on."""
         for name in signals:
             seen = self._seen(self._rows, (name, 0))
-            if drift := self._order.drift_of(self._columns[name].take(self._rows), seen):
+            column = self._columns[name].take(self._rows)
+            if seen.any() and (drift := self._order.drift_of(column, seen)):
                 self._drifts[name] = drift
 
     def _seen(self, rows: np.ndarray, node: Node) -> np.ndarray:

@@ -247,20 +247,10 @@ def test_reports_on_series_and_models(run, tmp_path, words):
 def test_filtered_rows_are_holes_in_a_series(answer, tmp_path):
     x, kept = np.random.default_rng(0).random((2, 2000)) < [[0.5], [0.6]]
     pd.DataFrame({"X": x, "Y": np.roll(x, 1), "ok": kept}).to_csv(tmp_path / "t.csv", index=False)
-    found = answer(
-        "transfer",
-        tmp_path / "t.csv",
-        "--source",
-        "X",
-        "--target",
-        "Y",
-        "--where",
-        "ok=true",
-        "--lags",
-        1,
-    )
+    words = ["--where", "ok=true", "--lags", 1, "--time-effects", "none"]
+    found = answer("transfer", tmp_path / "t.csv", "--source", "X", "--target", "Y", *words)
     assert found["n_samples"] == (kept[1:] & kept[:-1]).sum()
-    assert found["raw_bits"] == pytest.approx(1, abs=0.01)
+    assert found["bits"] == pytest.approx(1, abs=0.01)
 
 
 def test_a_counter_is_the_time_and_not_a_series(answer):

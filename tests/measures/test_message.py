@@ -182,6 +182,12 @@ def test_two_blocks_cannot_be_told_from_a_drift(rng):
     assert perfect["significant"].all()
 
 
+def test_a_constant_baseline_is_no_drift(rng):
+    message = np.arange(70) // 35
+    table = pif.message_information(trials_of(message, x=np.full((70, 2), 0.1)), "m", "x")
+    assert list(table["bits"]) == [0, 0]
+
+
 def test_workers_change_nothing():
     series = scheme(40, 4)
     with parallel_config("threading"):
