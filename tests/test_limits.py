@@ -25,7 +25,7 @@ PAIR = ["--source", "X", "--target", "Y"]
         (3_000, ["flow", *PAIR, "--graph", "Z -> X -> Y; Z -> Y"]),
         (30_000, ["information", *PAIR, "--estimator", "gaussian"]),
         (2, ["flow", *PAIR, "--lags", "1000"]),
-        (2, ["flow", *PAIR, "--lags", "20"]),
+        (2, ["flow", *PAIR, "--lags", "20", "--time-effects", "none", "--estimator", "discrete"]),
     ],
     ids=["states", "table", "indicators", "unrolled graph", "histories"],
 )

@@ -18,6 +18,8 @@ from .resampling import Jackknife
 from .sample import Sample
 
 FEWEST_ROWS = 10
+# The search for terms among more columns than this would take minutes.
+MOST_PARENTS = 300
 
 
 class Regressions:
@@ -46,7 +48,7 @@ class Regressions:
             self._inputs[name] = found = Input(name, column.numbers, not column.is_numeric)
             if found.is_categorical and len(found.levels) > MOST_LEVELS:
                 raise TooLargeError(
-                    f"{label(name)} has {len(found.levels):,} labels, and a regression takes up to "
+                    f"{label(name)} has {len(found.levels):,} labels, and the limit in a regression is "
                     f"{MOST_LEVELS:,}. Merge the rare ones."
                 )
         return self._inputs[name]
@@ -60,6 +62,11 @@ class Regressions:
         budget: float = 1.0,
     ) -> tuple[list[Term], TermSearch]:
         """The linear terms of the parents, and the search for further ones."""
+        if len(parents) > MOST_PARENTS:
+            raise TooLargeError(
+                f"a regression of {label(outcome)} needs {len(parents):,} columns and the limit is "
+                f"{MOST_PARENTS}. Use fewer variables or lags, or estimator='gaussian'."
+            )
         own = self.input(outcome)
         values = own.values if own.is_categorical else own.columns("line")[0]
         inputs = by_promise([self.input(name) for name in parents], values, tested)

@@ -16,8 +16,9 @@ from .counting import estimator as counting
 from .fit import Fit, MeanFit, Settings
 from .linear import estimator as linear
 
-# A regression reads at most this many observations, which is enough for four digits.
-_MOST_ROWS = 500_000
+# A regression reads at most this many observations, which is enough for three digits; and fewer,
+# down to the second figure, if all the regressions' columns would pass the third.
+_MOST_ROWS, _FEWEST_ROWS, _MOST_NUMBERS = 500_000, 5_000, 20_000_000
 
 
 def fit(estimator: str, plan: Plan, design: Design, options: Options) -> Fit:
@@ -36,7 +37,9 @@ def fit(estimator: str, plan: Plan, design: Design, options: Options) -> Fit:
     textbook = textbook_fit(plan, design, options)
     if textbook is not None and not scored:
         return textbook
-    found = flexible.fit(plan, _as_single_rows(design), scored)
+    single = _as_single_rows(plan, replace(design, notes=()))
+    found = flexible.fit(plan, single, scored)
+    found = replace(found, notes=found.notes + single.notes)
     if textbook is None:
         return found
     return replace(found, textbook_bits=textbook.textbook_bits, local_bits=textbook.local_bits)
@@ -52,7 +55,7 @@ def fit_means(estimator: str, plan: Plan, design: Design, settings: Settings) ->
         return linear.fit_means(plan, design, settings)
     from .flexible.means import fit_means as regressed_means
 
-    return regressed_means(plan, _as_single_rows(design), settings)
+    return regressed_means(plan, _as_single_rows(plan, design), settings)
 
 
 def fit_strength(estimator: str, edge: Plan, design: Design, options: Options) -> Fit | float:
@@ -68,7 +71,7 @@ def fit_strength(estimator: str, edge: Plan, design: Design, options: Options) -
         return causal_strength(edge, design.data, options)
     from .flexible.estimator import fit_strength as simulated_strength
 
-    return simulated_strength(edge, _as_single_rows(design), options.n_resamples != 0)
+    return simulated_strength(edge, _as_single_rows(edge, design), options.n_resamples != 0)
 
 
 def counts(estimator: str, plan: Plan, design: Design) -> bool:
@@ -106,13 +109,16 @@ def _has_ratio(plan: Plan) -> bool:
     return any(map(divides, (plan.condition, plan.source, plan.target)))
 
 
-def _as_single_rows(design: Design) -> Design:
+def _as_single_rows(plan: Plan, design: Design) -> Design:
     """The design with a row for each observation, or for an evenly spaced share of very many."""
-    sample = design.data
+    sample, query = design.data, plan.query
     assert isinstance(sample, Sample)
-    if sample.is_distribution or (sample.frequencies is None and sample.n_rows <= _MOST_ROWS):
+    n_columns = len(plan.variables) * (len(query.source) + len(query.target))
+    most = int(np.clip(_MOST_NUMBERS // n_columns, _FEWEST_ROWS, _MOST_ROWS))
+    if sample.is_distribution or (sample.frequencies is None and sample.n_rows <= most):
         return design
     frequencies = np.ones(sample.n_rows) if sample.frequencies is None else sample.frequencies
-    count = min(round(sample.total), _MOST_ROWS)
+    count = min(round(sample.total), most)
     rows = np.searchsorted(frequencies.cumsum(), (np.arange(count) + 0.5) * sample.total / count)
-    return replace(design, data=replace(sample.take(rows), frequencies=None))
+    notes = (f"The regressions read {most:,} evenly spaced observations.",) * (sample.total > most)
+    return replace(design, data=replace(sample.take(rows), frequencies=None), notes=notes)

@@ -138,7 +138,9 @@ def infer(
 
     # An estimate below the null's median counts as the median, so no interval shrinks to nothing.
     median = null_mean * ((1 - 2 / (9 * dof)) ** 3 - 1)
-    upper = np.where(bits > 0, bits, np.maximum(raw - null_mean, median)) + (most - raw)
+    # At the upper limit the bias is the noise's, however large it is at zero.
+    upper = np.maximum(raw - np.minimum(null_mean, error.noise.mean), median)
+    upper = np.where(bits > 0, np.maximum(upper, bits), upper) + (most - raw)
     # Near zero no truth can be rejected as too large, which frees the whole level for the other
     # side: there the critical value rises from the test's own by the linear term's quantile.
     reach = quantile * np.sqrt(slope) / 2

@@ -111,15 +111,19 @@ def _sentence(query: Query, found: Means) -> str:
     differences, name = found.means - found.means[0], label(query.target[0])
     at = len(differences) - 1 - int(np.abs(differences[::-1]).argmax())
     first, other = (
-        f"{v:.4g}" if isinstance(v, float) else v for v in (found.values[0], found.values[at])
+        _shown(v) if isinstance(v, float) else v for v in (found.values[0], found.values[at])
     )
     what = f"the mean of {name}" if found.state is None else f"the risk of {name}={found.state}"
     verb = "raises" if differences[at] >= 0 else "lowers"
     size, interval = abs(differences[at]), ""
     if found.margins is not None:
         margin = found.margins[1, at]
-        interval = f" (95% interval {size - margin:.3g} to {size + margin:.3g})"
+        interval = f" (95% interval {_shown(size - margin)} to {_shown(size + margin)})"
     return (
         f"setting {label(query.source[0])} to {other} instead of {first} {verb} {what} by "
-        f"{size:.3g}{interval}"
+        f"{_shown(size)}{interval}"
     )
+
+
+def _shown(number: float) -> str:
+    return f"{number:,.0f}" if 100 <= abs(number) < 1e12 else f"{number:.3g}"

@@ -35,7 +35,7 @@ def test_bounds_are_the_extremes_over_all_fills():
             tol=1e-12,
         )
         corners = np.eye(3)[list(itertools.product(range(3), repeat=3))]
-        assert share == pytest.approx(source @ missing)
+        assert share == pytest.approx(missing[source > 0].max())
         assert low - 1e-9 <= lowest.fun <= low + 1e-5
         assert high == pytest.approx(bits(corners).max())
 

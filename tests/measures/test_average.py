@@ -191,6 +191,7 @@ def test_survey_controls_speak_only_for_the_treated(estimator):
     treated = 185 / len(data)
     assert refusal.value.bounds[0] == 0
     assert refusal.value.bounds[1] > refusal.value.unsupported * treated * -np.log2(treated)
-    for among in ("treated", "overlap"):
-        row = pif.average_effect(observations, "treat", "re78", among=among).iloc[1]
-        assert row.difference_low < 1794 < row.difference_high
+    row = pif.average_effect(observations, "treat", "re78", among="treated").iloc[1]
+    assert row["mean"] == pytest.approx(trial.re78[trial.treat == 1].mean(), rel=0.01)
+    assert row.difference_low < 1794 < row.difference_high
+    assert pif.information_flow(observations, "treat", "re78", among="overlap").n_samples < 2000

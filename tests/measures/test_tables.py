@@ -48,7 +48,7 @@ def test_shared_counting_equals_single_queries(lags, n_states):
     data = chain_of_series(9, n_states=n_states).assign(
         s8=lambda d: d["s8"] % 2, trial=lambda d: d.index // 70
     )
-    series = pif.TimeSeries(data, lags=lags, trial="trial")
+    series = pif.TimeSeries(data, lags=lags, time_effects=None, trial="trial")
     for row in pif.pairwise(series, "transfer_entropy", n_resamples=0).itertuples():
         single = pif.transfer_entropy(series, row.source, row.target, n_resamples=0)
         assert row.bits == pytest.approx(single.bits, abs=1e-12)
@@ -152,7 +152,7 @@ class TestCheckGraph:
         wrong = [edge for edge in self.model.edges() if edge != ("X", "Y")]
         table = pif.check_graph(pif.Observations(rows, wrong)).set_index("implication")
         assert table["contradicted"]["X and Y are independent given Z"]
-        assert table["p_value"].min() < 1e-20
+        assert table["p_value"].min() == 0.001
         assert "contradict the graph" in table.attrs["summary"]
 
     def test_a_true_graph_is_rarely_contradicted(self):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...design.overlap import contrasts, overlap
+from ...design.overlap import RARE_RATIO, contrasts, overlap
 from ...design.plan import Plan
 from ...design.regressions import Regressions
 from ...graphs.formula import Probability, terms
@@ -136,11 +136,15 @@ class FittedPlan:
             own = regressions.input(contrast.name)
             if contrast.term == term and own.is_categorical:
                 rows = self.plan.counts_for(term, regressions.sample.regime)
-                if (ratios := overlap(regressions, contrast, rows).ratios) is not None:
-                    wanted = ratios[-1] if self.plan.query.among == "treated" else 1.0
-                    weights *= (
-                        wanted / ratios[np.searchsorted(own.levels, own.values), range(n_rows)]
+                found = overlap(regressions, contrast, rows)
+                if found.ratios is not None:
+                    # Propensities are bounded as in Gruber, Phillips, Lee and van der Laan (2022),
+                    # but a rare value's only where they are far below its usual one.
+                    least = (
+                        5 / (math.sqrt(n_rows) * math.log(n_rows)) / np.maximum(found.shares, 1e-12)
                     )
-        # The bound of Gruber, Phillips, Lee and van der Laan (2022), on stabilised weights.
-        weights = np.minimum(weights, math.sqrt(n_rows) * math.log(n_rows) / 10)
+                    ratios = np.maximum(found.ratios, np.minimum(least, RARE_RATIO)[:, None])
+                    codes = np.searchsorted(own.levels, own.values)
+                    wanted = ratios[-1] if self.plan.query.among == "treated" else 1.0
+                    weights *= wanted / ratios[codes, np.arange(n_rows)]
         return weights / weights.mean()

@@ -89,7 +89,7 @@ class Continuous:
             family = _tilt(self.shape)
             cells, within = _drawn_levels(family, self.shape.at(values).stacked(), uniforms)
             uniforms = (cells + within) / len(family.base)
-        transformed = location + np.exp(log_scale) * self.noise.quantile(uniforms)
+        transformed = location + np.exp(np.clip(log_scale, -30, 30)) * self.noise.quantile(uniforms)
         return _extended(transformed, *self.scale[::-1])
 
     def log_density(self, values: Values, widened: bool = False) -> tuple[np.ndarray, Scores]:
@@ -103,8 +103,8 @@ class Continuous:
             own_share, log_scale = (wide == log_scale).astype(np.float32), wide
         log_scale = np.clip(log_scale, -30, 30).astype(np.float32)
         precision = np.exp(-log_scale)
-        residuals = (_extended(values[self.name], *self.scale) - location).astype(np.float32)
-        residuals = np.clip(residuals * precision, -1e9, 1e9)
+        residuals = (_extended(values[self.name], *self.scale) - location) * precision
+        residuals = np.clip(residuals, -1e9, 1e9).astype(np.float32)
         density, slope = self.noise.at(residuals)
         tilt_scores: Scores = lambda weights: {}  # noqa: E731
         if self.shape is not None:

@@ -28,6 +28,7 @@ class Noise:
     grid: np.ndarray
     log_density: np.ndarray
     is_normal: bool
+    has_modes: bool = False
 
     @classmethod
     def normal(cls) -> Noise:
@@ -52,7 +53,9 @@ class Noise:
         # Noise with many modes needs more knots, evenly spread.
         for own in (ranks, np.r_[ranks[[0, -1]], np.linspace(0, 1, 3 * n_knots)[1:-1]]):
             knots = np.unique(np.quantile(values, own))
-            spline = cls(grid, _log_spline(values, shares, knots, grid, n_rows), False)
+            spline = cls(
+                grid, _log_spline(values, shares, knots, grid, n_rows), False, own is not ranks
+            )
             gain = shares @ spline.at(residuals)[0] - likelihood
             if 2 * n_rows * gain > chdtri(max(len(knots) - n_fitted, 1), NORMALITY_LEVEL):
                 best, n_fitted, likelihood = spline, len(knots), shares @ spline.at(residuals)[0]

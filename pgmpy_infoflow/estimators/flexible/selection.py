@@ -83,10 +83,9 @@ def select_continuous(
     model = model.grown(search, [0, 0.25])
     scale = values[order], transformed[order]
     selected = _with_noise(outcome, scale, model, search)
-    if (
-        len(selected.mechanism.models) > 1
-        and _gain(selected.mechanism.models[1], True) > _STRONG_TILT
-    ):
+    found = selected.mechanism
+    assert isinstance(found, Continuous)
+    if found.noise.has_modes or (found.shape and _gain(found.shape, True) > _STRONG_TILT):
         # An outcome that wraps round or splits in two is better described by its ranks alone.
         scores = normal_scores(values)
         flat = Model(LocationScale(), scores, weights, [(), ()])
