@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -85,7 +85,7 @@ class GrangerResult(Result):
             influence=found.raw_bits / BITS_PER_INFLUENCE,
             lags=max(-step for _, step in as_nodes(query.variables)),
             test=test,
-            **vars(found) | {"null": null},
+            **vars(replace(found, null=null)),
         )
 
     @property

@@ -25,6 +25,8 @@ from .granger_result import GrangerResult
 _MOST_EXTRA_LAGS, _ROWS_A_LAG = 12, 8
 # The roots of a larger companion matrix take longer than the whole query.
 _MOST_ROOTS = 400
+# Means are removed until a round changes no spread by more than this share.
+_SETTLED = 1e-10
 
 
 def with_settings(series: TimeSeries, lags: int, time_effects: TimeEffectsOption) -> TimeSeries:
@@ -128,10 +130,10 @@ class Textbook:
 def _without_means(sample: Sample, groups: list[np.ndarray]) -> Sample:
     """Alternating projections (Gaure 2013), of which a balanced panel needs one round."""
     columns = {n: replace(c, values=c.numbers, states=None) for n, c in sample.columns.items()}
-    sample, size = replace(sample, columns=columns), np.inf
+    sample, size = replace(sample, columns=columns), np.array([np.inf])
     while True:
         for own in groups:
             sample, correction = demeaned(sample, own)
         before, size = size, np.array([*correction.spreads.values()])
-        if (size >= before * (1 - 1e-10)).all():
+        if (size >= before * (1 - _SETTLED)).all():
             return sample

@@ -14,7 +14,7 @@ from ..design.counts import Cells, compact
 from ..design.design import Design
 from ..design.frame import Typing
 from ..design.moments import Encoding, Moments
-from ..design.resampling import FAY, Replication
+from ..design.resampling import FAY, MOST_GROUPS, Replication
 from ..design.rows import Roles, Rows
 from ..design.sample import Column, Dependence, Sample
 from ..errors import InfoFlowError, TooLargeError
@@ -201,6 +201,10 @@ def _moments(
         means = [column.values.mean() for column in sample.columns.values()]
         encoding = replace(encoding, centre=np.array([0.0, *means]))
     units = sample.dependence.units
+    if units is None and sample.frequencies is None and sample.n_rows > MOST_GROUPS**2:
+        # So many rows fill random groups evenly, which is far quicker than dealing them out.
+        units = np.random.default_rng(0).integers(MOST_GROUPS, size=sample.n_rows, dtype=np.uint16)
+        sample = replace(sample, dependence=Dependence(units=units))
     if sample.n_rows > 1 and (units is None or units.any()):
         return Moments.of(sample, True, encoding, n_regimes), design.n_dropped
     # A partition too small to divide is one group of the jackknife.

@@ -170,7 +170,7 @@ class _VectorAutoregression:
         rows[groups, places, :size], rows[groups, places, size:] = self._past.T, errors.T
         if rows.shape[1] > rows.shape[2]:
             # Fewer rows with the same sums of products serve as well.
-            rows = np.linalg.qr(rows, mode="r")
+            rows = np.asarray(np.linalg.qr(rows, mode="r"))
         past, residuals = rows[..., :size], rows[..., size:]
         weights = (past.reshape(-1, size) @ self._inverse).reshape(past.shape)
         kernel = np.linalg.inv(np.eye(rows.shape[1]) / FAY - past @ weights.mT)

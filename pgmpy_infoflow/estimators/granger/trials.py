@@ -67,7 +67,7 @@ class Bases:
         others, source, targets = np.split(centred, [-n_source - n_targets, -n_targets], axis=1)
         others, source = _orthonormal(others), _orthonormal(source)
         errors = _orthonormal(targets - targets @ others.mT @ others)
-        regular = source.any(axis=2).all(axis=1) & errors.any(axis=2).all(axis=1)
+        regular = np.vecdot(source, source).min(axis=1) * np.vecdot(errors, errors).min(axis=1) > 0
         return cls(source, np.concatenate([others, errors], axis=1), n_targets, regular)
 
     def take(self, trials: np.ndarray) -> Bases:
