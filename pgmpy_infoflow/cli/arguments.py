@@ -98,6 +98,25 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("edges", "the direct flow, total flow and strength of each edge", *on_file)
 
+    discover = command("discover", "which series drives which, and at what lag", *on_file)
+    discover.add_argument("--max-lag", type=int, metavar="N", help="default: from the data, 5 to 31")
+    discover.add_argument(
+        "--alpha", type=float, default=0.05, help="the false-discovery rate; default %(default)s"
+    )
+    discover.add_argument("--save-graph", metavar="FILE", help="write the graph, for --graph")
+
+    on_pair = (_pair, _do, _given, *on_file)
+    delays = command("delays", "a measure at each delay, and its peak", *on_pair)
+    delays.add_argument("--min-delay", type=int, default=1, metavar="N", help="default: 1")
+    delays.add_argument("--max-delay", type=int, default=20, metavar="N", help="default: 20")
+    windows = command("windows", "a measure over time, and whether it changes", *on_pair)
+    windows.add_argument("--width", type=int, required=True, metavar="N", help="a window's steps")
+    windows.add_argument("--step", type=int, metavar="N", help="between windows; default: --width")
+    contrast = command("contrast", "whether a measure differs between groups", *on_pair)
+    contrast.add_argument("--by", required=True, metavar="COLUMN", help="names each row's group")
+    for question in (delays, windows, contrast):
+        question.add_argument("--measure", choices=_MEASURES, default=_MEASURES[0])
+
     message = command("message", "when signals carry information about a message", _given, *on_file)
     message.add_argument(
         "--message", **_MANY, required=True, metavar="NAME", help="constant in each trial"
@@ -211,6 +230,7 @@ def _system(parser: _Options) -> None:
     )
     add("--time", **_MANY, metavar="COLUMN", help="what orders the rows, such as: year month")
     add("--trial", **_MANY, metavar="COLUMN", help="what splits the rows into trials")
+    add("--subject", metavar="COLUMN", help="fit each subject, and infer about their population")
 
     add = parser.add_argument_group("the estimator").add_argument
     add(

@@ -17,6 +17,7 @@ from ..files.output import require_writable, table_to_csv, write_output
 from ..systems.base import System
 from ..systems.observations import Observations
 from ..variables import Names
+from . import link_commands
 from .names import conditions, population, variables
 from .printing import as_json, as_text, printable
 
@@ -71,6 +72,8 @@ def run(arguments: Namespace) -> None:
     _require_an_answer(answer)
     by_state = answer.by_state() if getattr(arguments, "by_state", False) else None
     _print(answer, by_state, arguments)
+    if isinstance(answer, pif.Result) and answer.subjects and not arguments.json:
+        print(printable("\n" + as_text(answer.by_subject().drop(columns="signed_bits"))))
     if output:
         is_json = output.lower().endswith(".json")
         content = as_json(answer, by_state) if is_json else _as_csv(answer, by_state)
@@ -141,6 +144,8 @@ def save_overlap(arguments: Namespace, system: System) -> None:
 
 
 def _single(result: Any) -> Answer:
+    if result.subjects:
+        return result, lambda: pif.plot.subjects(result)
     tested = result.null is not None and not (result.condition and result.state_table)
     return result, lambda: pif.plot.null(result) if tested else pif.plot.estimate(result)
 
@@ -266,6 +271,10 @@ _COMMANDS: dict[str, Callable[..., Answer]] = {
     "granger": _granger,
     "pairwise": _pairwise,
     "edges": _edges,
+    "discover": link_commands.discover,
+    "delays": link_commands.delays,
+    "windows": link_commands.windows,
+    "contrast": link_commands.contrast,
     "message": _message,
     "check": _check,
     "identify": _identify,

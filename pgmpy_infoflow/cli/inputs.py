@@ -19,14 +19,15 @@ from ..systems.observations import Observations
 from ..variables import is_timed, labels, without
 from .names import asked_words, assignment, bins, column_of, matched
 from .ordering import counters, time_columns
-from .table import ROLES, load_table
+from .table import ROLES, group_columns, load_table
 
-_OVER_TIME = ("transfer", "granger", "message")
+_OVER_TIME = ("transfer", "granger", "message", "delays", "windows")
+_ON_ROWS = ("check", "discover", "contrast")
 _NEEDS_NO_GRAPH = ("information", "mutual_information")
 _TABLE_OPTIONS = (
     *("graph", "learn_graph", "weights", "regime", "rows", "where", "use", "rename", "missing"),
     *("lags", "time", "trial", "bins", "discrete", "continuous", "sweep_bins", "sweep_lags"),
-    *("weight_type", "cluster", "strata", "time_effects", "among"),
+    *("weight_type", "cluster", "strata", "time_effects", "among", "subject"),
 )
 _ROW_NUMBER = "row number"
 
@@ -45,7 +46,7 @@ def load_inputs(arguments: Namespace) -> Inputs:
             if getattr(arguments, option, None):
                 flag = "--" + option.replace("_", "-")
                 raise InfoFlowError(f"{flag} is for a table, but {arguments.file} is a model")
-        if arguments.estimator != "auto" or arguments.command in (*_OVER_TIME, "check"):
+        if arguments.estimator != "auto" or arguments.command in (*_OVER_TIME, *_ON_ROWS):
             asked = arguments.command if arguments.estimator == "auto" else "--estimator"
             raise InfoFlowError(f"{asked} is for a table, but {arguments.file} is a model")
         model = read_model(arguments.file)
@@ -66,13 +67,13 @@ def load_inputs(arguments: Namespace) -> Inputs:
 
 def _is_series(arguments: Namespace, graph: CausalGraph | None) -> bool:
     timed = (arguments.lags, arguments.time, arguments.trial, arguments.time_effects)
-    if any(timed) or arguments.command in _OVER_TIME:
+    if any(timed) or arguments.subject or arguments.command in _OVER_TIME:
         return True
     if getattr(arguments, "measure", None) in ("transfer_entropy", "granger"):
         return True
     if graph is not None:
         return any(map(is_timed, graph.nodes))
-    wants_time = arguments.command == "compare"
+    wants_time = arguments.command in ("compare", "discover")
     return wants_time and not any(getattr(arguments, name) for name in (*ROLES, "learn_graph"))
 
 
@@ -108,7 +109,7 @@ def _observations(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
     }
     if graph is None:
         graph = CausalGraph(nodes=_variables(arguments, data, list(roles.values())))
-    if arguments.learn_graph:
+    if arguments.learn_graph and arguments.command != "discover":
         from ..systems.discovery import learn_graph
 
         graph, assumptions = learn_graph(Observations(data, graph, **options))
@@ -129,9 +130,11 @@ def _series(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
     times, trials = (
         [matched(n, data.columns) for n in names] for names in (arguments.time, arguments.trial)
     )
+    subject = arguments.subject and matched(arguments.subject, data.columns)
+    trials = list(without([subject] * bool(subject) + trials, ()))
     is_streamed = not isinstance(data, pd.DataFrame)
     dates = [name for name, dtype in data.dtypes.items() if dtype.kind == "M"]
-    others = [*trials, *dates, *spare]
+    others = [*trials, *dates, *spare, *(matched(n, data.columns) for n in group_columns(arguments))]
     if not times:
         top = data.partitions[0].compute() if is_streamed else data
         asked = [column_of(word, data.columns) for word in asked_words(arguments)]
@@ -156,6 +159,7 @@ def _series(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
         time_effects=_time_effects(arguments.time_effects),
         time=times or None,
         trial=trials or None,
+        subject=subject or None,
         series=list(_variables(arguments, data, [*times, *others])),
         **_typing(arguments, data.columns),
     )

@@ -40,6 +40,10 @@ class Table(NamedTuple):
     spare: list[Name]
 
 
+def group_columns(arguments: Namespace) -> list[str]:
+    return [name for name in (arguments.subject, getattr(arguments, "by", None)) if name]
+
+
 def load_table(
     arguments: Namespace, nodes: Group | None, *, times: bool = False, unused: bool = False
 ) -> Table:
@@ -52,6 +56,7 @@ def load_table(
         *filter(None, (getattr(arguments, role) for role in ROLES)),
         *arguments.time,
         *arguments.trial,
+        *group_columns(arguments),
     ]
     is_picked = nodes is None and (arguments.use or arguments.command in _ON_NAMED_COLUMNS)
     words = [*asked_words(arguments), *roles, *arguments.where]

@@ -111,12 +111,15 @@ def contrast(
         for pair, (_, own) in zip(pairs, found, strict=True)
     ]
     table = with_q_values(table)
+    title = f"{name.replace('_', ' ').capitalize()} {query} by {label(by)}"
+    each = [f"{row.bits:.3g} for {group}" for group, (row, _) in zip(groups, answers, strict=True)]
     table.attrs = {
+        "title": title,
         "groups": [
             {"group": group} | {figure: getattr(row, figure) for figure in FIGURES}
             for group, (row, _) in zip(groups, answers, strict=True)
         ],
-        "summary": f"{name.replace('_', ' ').capitalize()} {query} by {label(by)}.",
+        "summary": f"{title}, in bits: {', '.join(each)}.",
     }
     return table
 

@@ -24,7 +24,7 @@ from ..systems.discovery import learn_graph
 from ..systems.observations import Observations
 from ..systems.series import TimeSeries
 from ..tasks import progress
-from ..variables import Name, labels, without
+from ..variables import Name, label, labels, without
 from .link_flows import Link, direct_flows
 from .rows import Row, answer_all, table_of, with_q_values
 
@@ -35,6 +35,8 @@ _FIRST_LAGS, _FURTHER_LEVEL = 5, 0.01
 _LINKS_A_SERIES = 2
 # Fewer steps than this cannot show even a strong link among a few candidates.
 _FEWEST_STEPS = 20
+# PC tests at the level that the false-discovery rate would give if this share of pairs were linked.
+_LINKED_PAIRS = 0.2
 
 SameStep = list[tuple[Name, Name, float, float]]
 
@@ -56,12 +58,12 @@ def discover(
     Parameters
     ----------
     series
-        A `TimeSeries`, or `Observations` for pgmpy's PC algorithm. Any graph it has is ignored.
+        A `TimeSeries`, or `Observations` for pgmpy's PC algorithm. Any graph only names the variables.
     max_lag
         The longest lag to try. By default it is the series' `lags` if that is a number, and else 5,
         or up to 31 if the residuals are correlated that far apart.
     alpha
-        The false-discovery rate; for `Observations`, the level of each of PC's tests.
+        The false-discovery rate; for `Observations`, PC tests at a fifth of it, which is no guarantee.
     n_resamples, rng, n_jobs
         As in `information_flow`. `n_resamples=0` leaves out the intervals, and keeps the tests.
 
@@ -114,15 +116,18 @@ def discover(
     links.sort(key=lambda link: (*map(search.names.index, (link[0][0], link[1])), -link[0][1]))
     p_values = np.array([parents[target].p_values[node] for node, target in links])
     rows: dict[Link, Row] = {}
-    if search.held or series.subject is not None:
-        # The selection's tests allow neither for Nickell's bias nor for the subjects' spread.
-        tested = replace(options, n_resamples=n_resamples or None)
-        rows = dict(zip(links, direct_flows(series, search, parents, links, tested), strict=True))
+    if search.held:
+        # In short trials with levels of their own, only the within estimator's tests hold.
+        pooled, tested = series.rebuilt(subject=None), replace(options, n_resamples=n_resamples or None)
+        rows = dict(zip(links, direct_flows(pooled, search, parents, links, tested), strict=True))
         p_values = np.fmin([rows[n, t].p_value / parents[t].shares[n] for n, t in links], 1.0)
     rates = _rates(p_values, search)
     is_found = rates <= alpha
     links = [link for link, found in zip(links, is_found, strict=True) if found]
-    flows = [rows[k] for k in links] if rows else direct_flows(series, search, parents, links, options)
+    if rows and series.subject is None and n_resamples != 0:
+        flows = [rows[link] for link in links]
+    else:
+        flows = direct_flows(series, search, parents, links, options)
 
     same_step = _same_step(search, parents, alpha)
     table = table_of(
@@ -134,7 +139,7 @@ def discover(
     table["p_value"] = p_values[is_found]
     table.insert(table.columns.get_loc("note"), "q_value", rates[is_found])
     table["note"] = [
-        " ".join(filter(None, [*_notes(link, parents, same_step), row.note]))
+        " ".join(filter(None, [*_notes(link, row, parents, same_step), row.note]))
         for link, row in zip(links, flows, strict=True)
     ]
     own = [(node, name) for name in parents for node in parents[name].slopes if node[0] == name]
@@ -151,8 +156,12 @@ def discover(
         summary += f" Adjusted for {'; '.join(adjusted.effects.names)}."
     if left_out := without(series.variables, search.names):
         summary += f" Left out as constant, too patchy or a course in time: {labels(left_out)}."
+    if same_step:
+        pairs = [f"{label(a)} and {label(b)} (r = {r:.2f})" for a, b, r, _ in same_step]
+        summary += f" Dependent within one step, with no direction: {labels(pairs, most=10)}."
     table.attrs = {
         "graph": graph.to_pgmpy(),
+        "series": search.names,
         "same_step": same_step,
         "max_lag": search.max_lag,
         "summary": summary,
@@ -243,19 +252,23 @@ def _same_step(search: LinkSearch, parents: Mapping[Name, Parents], alpha: float
     ]
 
 
-def _notes(link: Link, parents: Mapping[Name, Parents], same_step: SameStep) -> list[str]:
+def _notes(link: Link, row: Row, parents: Mapping[Name, Parents], same_step: SameStep) -> list[str]:
     node, target = link
     notes = ["Nonlinear."] * (node in parents[target].curved)
     if any({node[0], target} == {*pair[:2]} for pair in same_step):
         notes.append("Also dependent within a step, so possibly confounded.")
     if filled := parents[target].filled:
         notes.append(f"The search filled the gaps in {labels(filled)}.")
+    if row.low == 0:
+        notes.append("The search finds a link, but the fit that measures it cannot rule out zero.")
     return notes
 
 
 def _learned(observations: Observations, alpha: float, options: Options) -> pd.DataFrame:
     """PC's edges, with the direct flow of each arrow into a node whose parents are all known."""
-    graph, assumptions = learn_graph(observations, alpha)
+    if not observations.variables:
+        observations = observations.rebuilt(graph=CausalGraph(nodes=observations.unused))
+    graph, assumptions = learn_graph(observations, alpha * _LINKED_PAIRS)
     system = observations.rebuilt(graph=graph)
     unsettled = {name for pair in graph.undirected for name in pair}
     edges = [edge for edge in graph.edges if edge[1] not in unsettled]

@@ -4,21 +4,28 @@ from .courses import message, sweep
 from .effects import effect
 from .estimates import check, comparison, estimate, null
 from .export import save, svg
+from .link_network import links
 from .matrices import heatmap
 from .network import graph
 from .positivity import overlap
+from .profiles import delays, groups, subjects, windows
 
 __all__ = [
     "check",
     "comparison",
+    "delays",
     "effect",
     "estimate",
     "graph",
+    "groups",
     "heatmap",
+    "links",
     "message",
     "null",
     "overlap",
     "save",
+    "subjects",
     "svg",
     "sweep",
+    "windows",
 ]

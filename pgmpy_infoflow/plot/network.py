@@ -78,7 +78,7 @@ def graph(graph: object, flows: Flows = None, *, do: Names = (), ax: Axes | None
     extent = np.concatenate([frames[:, :2] - frames[:, 2:], frames[:, :2] + frames[:, 2:], *curves])
     low, high = extent.min(axis=0) - (20, 8), extent.max(axis=0) + (20, 8)
     entries = _legend(graph, roles, values, doubtful)
-    canvas = _Canvas(ax, low, high, len(entries))
+    canvas = Canvas(ax, low, high, len(entries))
     _draw_edges(canvas, drawing, values, doubtful)
     for node, frame in zip(texts, frames, strict=True):
         canvas.box(frame, roles[node])
@@ -146,12 +146,12 @@ def _box(graph: CausalGraph, node: Name, text: str) -> tuple[float, float]:
     return max(width + 14, heads, 26), height + 9
 
 
-def _width(bits: float, top: float) -> float:
+def edge_width(bits: float, top: float) -> float:
     return _THIN + (_THICK - _THIN) * min(max(bits, 0) / top, 1)
 
 
 def _draw_edges(
-    canvas: _Canvas, drawing: Drawing, values: dict[Edge, float], doubtful: set[Edge]
+    canvas: Canvas, drawing: Drawing, values: dict[Edge, float], doubtful: set[Edge]
 ) -> None:
     top = style.largest(np.array(list(values.values())))
     for curve in drawing.undirected:
@@ -168,7 +168,7 @@ def _draw_edges(
         elif math.isnan(values[edge]):
             canvas.edge(curve, GREY, 1.1, ":")
         else:
-            canvas.edge(curve, "#B5B5B5" if edge in doubtful else BLUE, _width(values[edge], top))
+            canvas.edge(curve, "#B5B5B5" if edge in doubtful else BLUE, edge_width(values[edge], top))
 
 
 def _styled(patch: Patch, role: str) -> Patch:
@@ -185,7 +185,7 @@ def _legend(
     top = style.largest(bits)
     entries: list[style.Entry] = []
     for value in (top, top / 2, 0) if np.isfinite(bits).any() else ():
-        line = style.key(BLUE, linewidth=_width(value, top), solid_capstyle="butt")
+        line = style.key(BLUE, linewidth=edge_width(value, top), solid_capstyle="butt")
         entries.append((line, f"{style.number(value)} bit{'s' * (style.number(value) != '1')}"))
     for is_shown, handle, words in [
         (doubtful, style.key("#B5B5B5"), f"q > {LEVEL}"),
@@ -199,7 +199,7 @@ def _legend(
     return entries
 
 
-class _Canvas:
+class Canvas:
     """Axes measured in the drawing's points. Text and lines shrink to fit a caller's Axes."""
 
     def __init__(self, ax: Axes | None, low: np.ndarray, high: np.ndarray, n_legend: int) -> None:

@@ -113,8 +113,8 @@ class Observations(DataSystem):
         self._check_columns()
         self._rows = self._opened()
         self.regimes = self._rows.regimes
-        self._unused = without(data.columns, {*self.graph.parents, *self._roles.names})
-        if any(_COUNT_NAME.fullmatch(str(n)) and data[n].dtype.kind in "iu" for n in self._unused):
+        self.unused = without(data.columns, {*self.graph.parents, *self._roles.names})
+        if any(_COUNT_NAME.fullmatch(str(n)) and data[n].dtype.kind in "iu" for n in self.unused):
             self.require_single_rows()
 
     def _check_columns(self) -> None:
@@ -194,7 +194,7 @@ class Observations(DataSystem):
             or self._roles.cluster is not None
         ):
             return design
-        names = [*assignment_groups(self.data, source, self._unused)]
+        names = [*assignment_groups(self.data, source, self.unused)]
         if not names or sample.frequencies is not None:
             return design
         groups = {name: pd.factorize(self.data[name].iloc[design.rows])[0] for name in names}

@@ -29,7 +29,7 @@ from ..graphs.causal_graph import CausalGraph
 from ..graphs.conversion import as_causal_graph
 from ..graphs.identification import require_measured
 from ..graphs.lagged import as_nodes, as_template, full_template, longest_lag, series_of, unrolled
-from ..queries import Estimate, Options, Query
+from ..queries import Estimate, Means, Options, Query
 from ..variables import (
     Group,
     Name,
@@ -239,13 +239,6 @@ class TimeSeries(DataSystem, TimedSystem):
             return self.within(wanted)
         return self.rebuilt(data=self.data[rows])
 
-    def information(self, query: Query, options: Options) -> Estimate:
-        if self.subject is None:
-            return super().information(query, options)
-        self._depth(query.variables)
-        subjects = {name: own for name, (_, own) in self._subjects.items()}
-        return over_subjects(subjects, self.settled(query) if query.causal else query, options)
-
     def means(self, query: Query, state: Hashable, options: Options) -> Means:
         if self.subject is not None:
             raise InfoFlowError("an average effect pools the subjects, so name them as trials")
@@ -330,6 +323,10 @@ class TimeSeries(DataSystem, TimedSystem):
         )
 
     def information(self, query: Query, options: Options) -> Estimate:
+        if self.subject is not None:
+            self._depth(query.variables)
+            subjects = {name: own for name, (_, own) in self._subjects.items()}
+            return over_subjects(subjects, self.settled(query) if query.causal else query, options)
         if options.n_resamples == 0 and self._designer is None and not query.causal:
             # A textbook value needs no blocks, which would take as long as counting does.
             analysis = Plan.observational(query), self.select(query.variables)

@@ -63,4 +63,10 @@ def curved_cases() -> list[tuple[int, int, int]]:
 def scores(found: set[Link], true: set[Link]) -> tuple[float, float]:
     """F1 and the share of false discoveries, among the links between different series."""
     found = {link for link in found if link[0] != link[1]}
-    return 2 * len(found & true) / (len(found) + len(true)), len(found - true) / max(len(found), 1)
+    return 2 * len(found & true) / max(len(found) + len(true), 1), len(found - true) / max(len(found), 1)
+
+
+def with_season(data: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """A cycle of 24 steps in every series, with a size and a phase of its own in each."""
+    phases = 2 * np.pi * (np.arange(len(data))[:, None] / 24 + rng.random(data.shape[1]))
+    return data + np.sin(phases) * rng.uniform(1, 3, data.shape[1])

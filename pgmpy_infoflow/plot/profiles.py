@@ -1,0 +1,158 @@
+"""A measure by delay, over time, and in groups or subjects."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InfoFlowError
+from ..measures.result import Result
+from ..queries import LEVEL
+from . import style
+from .style import BLUE, VERMILION
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# The differences among up to four groups fit under their picture.
+_MOST_PAIRS = 6
+_AXIS = "bits, with 95% intervals"
+
+
+def delays(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw the table of `sweep_delays`, in `ax` or in new Axes, with its peak marked.
+
+    Examples
+    --------
+    >>> import numpy as np, pgmpy_infoflow as pif
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 500))
+    >>> series = pif.TimeSeries.from_arrays({"x": x, "y": np.roll(x, 2) + noise})
+    >>> pif.plot.delays(pif.sweep_delays(series, "x", "y", [1, 2, 3])).get_xlabel()
+    'delay, in steps'
+    """
+    style.require_table(table, ["delay", "bits"], "sweep_delays")
+    ax = _band(table, table["delay"].to_numpy(), "p_value", "corrected p", ax)
+    if table.attrs.get("peak") is not None:
+        ax.axvline(table.attrs["peak"], color=VERMILION, linewidth=0.8, zorder=0)
+    ax.locator_params(axis="x", integer=True)
+    ax.set_xlabel("delay, in steps")
+    return ax
+
+
+def windows(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw the table of `sweep_windows`, in `ax` or in new Axes, as a time course with its band.
+
+    Examples
+    --------
+    >>> import numpy as np, pgmpy_infoflow as pif
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 500))
+    >>> series = pif.TimeSeries.from_arrays({"x": x, "y": np.roll(x, 1) + noise})
+    >>> pif.plot.windows(pif.sweep_windows(series, "x", "y", width=250)).get_xlabel()
+    'the middle of the window'
+    """
+    style.require_table(table, ["start", "end", "bits"], "sweep_windows")
+    start, end = table["start"], table["end"]
+    if start.dtype.kind in "iufM":
+        ax = _band(table, (start + (end - start) / 2).to_numpy(), "q_value", "q", ax)
+        ax.set_xlabel("the middle of the window")
+    else:
+        places = np.arange(len(table))
+        ax, shown = _band(table, places, "q_value", "q", ax), places[:: -(-len(table) // 6)]
+        ax.set_xticks(shown, [style.wrapped(str(start.iloc[k]), 12) for k in shown], **style.LITERAL)
+        ax.set_xlabel("the start of the window")
+    if start.dtype.kind == "M":
+        from matplotlib.dates import ConciseDateFormatter
+
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    return ax
+
+
+def _band(table: pd.DataFrame, x: np.ndarray, test: str, words: str, ax: Axes | None) -> Axes:
+    ax = style.axes(ax, 7, 3.8)
+    bits, low, high = (style.finite(style.floats(table, name)) for name in ("bits", "low", "high"))
+    ax.fill_between(x, low, high, color=BLUE, alpha=0.18, linewidth=0)
+    ax.plot(x, bits, "o-", color=BLUE, markerfacecolor="white", markersize=4, clip_on=False)
+    is_found = style.floats(table, test) < LEVEL
+    ax.plot(x[is_found], bits[is_found], "o", color=BLUE, markersize=4, clip_on=False)
+    ax.set_ylim(bottom=0)
+    ax.set_ylabel(_AXIS if np.isfinite(low).any() else "bits")
+    filled = style.key(BLUE, marker="o", linestyle="", markersize=4), f"{words} < {LEVEL}"
+    style.legend(ax, [filled] * bool(is_found.any()))
+    style.titled(ax, table.attrs.get("summary", ""))
+    return ax
+
+
+def groups(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw the groups of a `contrast` side by side, in `ax` or in new Axes.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, pgmpy_infoflow as pif
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 400))
+    >>> data = pd.DataFrame({"x": x, "y": x + noise, "arm": ["a", "b"] * 200})
+    >>> table = pif.contrast(pif.Observations(data, [("x", "y")]), "x", "y", by="arm")
+    >>> [tick.get_text() for tick in pif.plot.groups(table).get_yticklabels()]
+    ['a', 'b']
+    """
+    style.require_table(table, ["first", "second", "difference"], "contrast")
+    if "groups" not in table.attrs:
+        raise InfoFlowError("this picture needs the table as contrast returns it, with its attrs")
+    each = pd.DataFrame(table.attrs["groups"])
+    shown = table.sort_values("q_value").head(_MOST_PAIRS).dropna(subset="low")
+    lines = [
+        f"{style.wrapped(style.value_of(row.second), 30, 1)} less "
+        f"{style.wrapped(style.value_of(row.first), 30, 1)}: {row.difference:+.3g} "
+        f"({row.low:+.3g} to {row.high:+.3g}), q = {row.q_value:.2g}"
+        for row in shown.itertuples()
+    ]
+    ax = _forest(each, [*map(style.value_of, each["group"])], lines, ax)
+    style.titled(ax, table.attrs["title"])
+    return ax
+
+
+def subjects(result: Result, *, ax: Axes | None = None) -> Axes:
+    """Draw each subject of a `result`, in `ax` or in new Axes, over the population's interval.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, pgmpy_infoflow as pif
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 600))
+    >>> data = pd.DataFrame({"x": x, "y": np.roll(x, 1) + noise, "who": np.arange(600) // 200})
+    >>> result = pif.granger(pif.TimeSeries(data, subject="who"), "x", "y")
+    >>> len(pif.plot.subjects(result).get_yticks())
+    3
+    """
+    if not isinstance(result, Result):
+        raise InfoFlowError("this picture takes the Result of a measure on series with subjects")
+    each = result.by_subject()
+    ax = _forest(each, [*map(style.value_of, each.index)], [], ax)
+    ax.axvline(result.bits, color=VERMILION, linewidth=1.2)
+    if result.interval is not None:
+        ax.axvspan(*result.interval, color=VERMILION, alpha=0.15, linewidth=0)
+    ax.set_ylabel("subject")
+    style.legend(ax, [(style.key(VERMILION), "population mean")])
+    style.titled(ax, result.headline)
+    return ax
+
+
+def _forest(each: pd.DataFrame, names: Sequence[str], lines: list[str], ax: Axes | None) -> Axes:
+    names = [style.wrapped(name, 30, 2) for name in names]
+    width, height = style.inches(names)
+    rows = min(len(names), style.MOST_TICKS)
+    ax = style.axes(ax, 6.5 + width, 1.6 + (height + 0.14) * rows + 0.17 * len(lines))
+    bits, low, high = (style.finite(style.floats(each, name)) for name in ("bits", "low", "high"))
+    y = np.arange(len(names))
+    ax.hlines(y, low, high, color=BLUE)
+    ax.plot(bits, y, "o", color=BLUE, clip_on=False)
+    for row in y[np.isnan(bits)]:
+        style.in_margin(ax, row, style.number(each["bits"].iloc[row]))
+    shown = y[:: -(-len(y) // style.MOST_TICKS)]
+    ax.set_yticks(shown, [names[row] for row in shown], **style.LITERAL)
+    ax.set_xlim(left=0)
+    unit = _AXIS if np.isfinite(low).any() else "bits"
+    ax.set_xlabel("\n".join([unit, *[""] * bool(lines), *lines]), **style.LITERAL)
+    style.as_rows(ax, y[-1])
+    return ax
