@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy.special import chdtrc, chdtri
 
 from ..graphs.lagged import Node
 from ..limits import require_memory
+from ..regression.continuous import looks_normal
 from ..regression.least_squares import independent, regress, whitening
 from ..regression.search import Candidate, Regressors, Search
 from ..variables import Group, Name
@@ -38,6 +39,8 @@ _TAME = 2.5
 _FEWEST_ROWS = 0.3
 # Below this autocorrelation a series is no random walk, which spares the test for one.
 _SLOW = 0.8
+# Curves that explain less than this share of what lines leave hardly change the bits of the lines.
+_SLIGHT = 0.05
 
 # The nodes of a curve or a product, and its number of cosines.
 Form = tuple[tuple[Node, ...], int]
@@ -56,6 +59,8 @@ class Parents:
         that were tried; and the share of the level that its form had.
     curved
         The parents that act through a curve or a product.
+    is_gaussian
+        Whether lines leave normal residuals, and any curves add next to nothing.
     residuals
         Of shape (columns, all rows), with zero in the rows that were not used.
     filled
@@ -66,6 +71,7 @@ class Parents:
     p_values: dict[Node, float]
     shares: dict[Node, float]
     curved: frozenset[Node]
+    is_gaussian: bool
     residuals: np.ndarray
     filled: tuple[Node, ...]
 
@@ -172,16 +178,20 @@ class LinkSearch:
         gram = table @ table.T
         free = independent(gram, range(len(table) - 1))
         slopes = np.zeros(len(table) - 1)
-        slopes[free] = regress(gram, free, [len(table) - 1])[0][:, 0]
+        coefficients, left = regress(gram, free, [len(table) - 1])
+        slopes[free] = coefficients[:, 0]
+        is_normal = len(present) == 1 and search.residuals.any() and looks_normal(search.residuals[0])
+        test = partial(self._p_value, target, search, values, used, is_normal)
         links = [node for node in chosen if node[0] != target]
         shares = {n: max(c.level for c in search.chosen if n in _of(c)) / level for n in links}
         everywhere = np.zeros(self.numbers[target].shape)
         everywhere[:, self.rows] = residuals
         return Parents(
             dict(zip(chosen, slopes[1:].tolist(), strict=True)),
-            {n: min(self._p_value(n, target, search, values, used) / shares[n], 1) for n in links},
+            {n: min(test(n) / shares[n], 1) for n in links},
             shares,
             frozenset(n for c in search.chosen if c.name in forms for n in _of(c)),
+            is_normal and np.square(search.residuals).sum() > (1 - _SLIGHT) * left.item(),
             everywhere,
             filled,
         )
@@ -208,10 +218,12 @@ class LinkSearch:
                 candidates.append(Candidate(form, (*lines, *own), level * share))
             regressors = Regressors(np.vstack(parts).compress(kept, axis=1), self._units(kept))
         search = Search(regressors, self.numbers[target][:, self.rows[kept]], self._forced(target))
-        if len(search.forward(candidates)) > 1:
-            count = len(search.chosen)
+        # A curve holds its nodes' lines, so it would pass on their merit if they were not in first.
+        _grow(search, candidates[: len(self.nodes) - 1])
+        _grow(search, candidates if forms else [])
+        if (count := len(search.chosen)) > 1:
             search.backward()
-            if len(search.chosen) < count and search.forward(candidates):
+            if len(search.chosen) < count and _grow(search, candidates):
                 search.backward()
         return search, regressors.values
 
@@ -272,9 +284,13 @@ class LinkSearch:
         return {form: found[form][1] for form in best}
 
     def _p_value(
-        self, node: Node, target: Name, search: Search, values: np.ndarray, used: np.ndarray
+        self, target: Name, search: Search, values: np.ndarray, used: np.ndarray, is_normal: bool, node: Node
     ) -> float:
-        """The test of every term that holds a node, given the other parents."""
+        """The test of every term that holds a node, given the other parents.
+
+        Far in the tail, the likelihood ratio holds only for normal residuals. Others get
+        Wooldridge's (1990) score test, which holds whatever the spread of each row.
+        """
         others = [c for c in search.chosen if node not in _of(c)]
         lines = [c for chosen in search.chosen for n in _of(chosen) for c in self._columns[n]]
         rest = {*self._forced(target), *lines, *(c for other in others for c in other.columns)}
@@ -285,8 +301,16 @@ class LinkSearch:
         regressors = Regressors(table, self._units(used))
         fit = Search(regressors, self.numbers[target][:, self.rows[used]], range(given))
         candidate = Candidate(node, tuple(range(given, len(table))), 0)
-        (statistic,), (dof,) = fit.statistics([candidate])
-        statistic *= (1 - self.absorbed) / fit.design_effect(candidate)
+        if is_normal:
+            (statistic,), (dof,) = fit.statistics([candidate])
+            statistic /= fit.design_effect(candidate)
+        else:
+            news = Search(regressors, table[given:], range(given)).residuals
+            terms = (news[:, None] * fit.residuals).reshape(-1, table.shape[1])
+            white = whitening(terms @ terms.T / table.shape[1], 1e-10)
+            statistic = np.square(terms.sum(axis=1) @ white).sum() / table.shape[1]
+            dof = white.any(axis=0).sum()
+        statistic *= 1 - self.absorbed
         return max(float(chdtrc(dof, statistic)), np.finfo(float).tiny) if dof else 1.0
 
     def _extra_lag(self, node: Node, target: Name, used: np.ndarray) -> Iterator[np.ndarray]:
@@ -295,6 +319,17 @@ class LinkSearch:
         if len(source) == 1 and np.square(np.diff(source)).mean() < 2 * (1 - _SLOW):
             if needs_extra_lag(source[0], self._filled[target][0], self.timeline, 0):
                 yield source[:, rows - (self.timeline.history[rows] > 0)]
+
+
+def _grow(search: Search, candidates: Sequence[Candidate]) -> bool:
+    """Forward selection in rounds, each among the few that pass at its start. True if any enter."""
+    before, levels = len(search.chosen), np.array([candidate.level for candidate in candidates])
+    while candidates:
+        statistics, dof = search.statistics(candidates)
+        passing = np.flatnonzero(chdtrc(np.maximum(dof, 1), statistics) < levels)
+        if not search.forward(candidates[at] for at in passing):
+            break
+    return len(search.chosen) > before
 
 
 def _of(candidate: Candidate) -> tuple[Node, ...]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
 
 import numpy as np
@@ -71,8 +72,8 @@ def discover(
     -------
     DataFrame
         A row for each link between two series: `source`, `target`, `lag`, the direct flow in
-        `bits` with `low` and `high`, `p_value`, `q_value` and `note`. `attrs["graph"]` is a pgmpy
-        graph that also has each series' own lags. `attrs["same_step"]` lists the pairs that depend
+        `bits` with `low` and `high`, `p_value`, `q_value` and `note`. `attrs["graph"]` is a read-only
+        pgmpy graph that also has each series' own lags. `attrs["same_step"]` lists the pairs that depend
         on each other within a step, as (first, second, correlation, q-value); they are bidirected
         edges of the graph. For `Observations`, `directed` takes the place of `lag`.
 
@@ -160,7 +161,7 @@ def discover(
         pairs = [f"{label(a)} and {label(b)} (r = {r:.2f})" for a, b, r, _ in same_step]
         summary += f" Dependent within one step, with no direction: {labels(pairs, most=10)}."
     table.attrs = {
-        "graph": graph.to_pgmpy(),
+        "graph": _frozen(graph),
         "series": search.names,
         "same_step": same_step,
         "max_lag": search.max_lag,
@@ -264,6 +265,19 @@ def _notes(link: Link, row: Row, parents: Mapping[Name, Parents], same_step: Sam
     return notes
 
 
+def _frozen(graph: CausalGraph) -> object:
+    """A read-only pgmpy graph. pandas deep-copies `attrs` for every row or column that is read."""
+    from networkx import freeze
+
+    frozen = freeze(graph.to_pgmpy())
+    frozen.__deepcopy__ = partial(_itself, frozen)
+    return frozen
+
+
+def _itself(graph: object, memo: object) -> object:
+    return graph
+
+
 def _learned(observations: Observations, alpha: float, options: Options) -> pd.DataFrame:
     """PC's edges, with the direct flow of each arrow into a node whose parents are all known."""
     if not observations.variables:
@@ -284,5 +298,5 @@ def _learned(observations: Observations, alpha: float, options: Options) -> pd.D
         directed=[edge in graph.edges for edge in rows],
     )
     table = with_q_values(table)
-    table.attrs = {"graph": graph.to_pgmpy(), "summary": assumptions}
+    table.attrs = {"graph": _frozen(graph), "summary": assumptions}
     return table

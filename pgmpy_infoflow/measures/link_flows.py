@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from ..inference.information import SamplingError, infer
 from ..laws.gaussian import GaussianLaw
 from ..laws.law import Law
 from ..queries import Options, Query
-from ..regression.continuous import looks_normal
 from ..regression.least_squares import block, independent, regress
 from ..systems.series import TimeSeries
 from ..tasks import progress, run_all
@@ -48,16 +47,13 @@ def direct_flows(
     The linear Gaussian links into one target share a fit. The others are single queries.
     """
 
-    @cache
     def is_gaussian(name: Name) -> bool:
-        left = parents[name].residuals
-        if series.column(name).is_discrete or left.var() < _EXACT:
-            return False
-        return series.estimator in LINEAR or not parents[name].curved and looks_normal(left[left != 0])
+        is_assumed = series.estimator in LINEAR
+        return not series.column(name).is_discrete and (is_assumed or parents[name].is_gaussian)
 
     shared: dict[Name, list[Node]] = {}
     for node, target in links if not search.held and series.subject is None else ():
-        if is_gaussian(target) and is_gaussian(node[0]):
+        if is_gaussian(target) and is_gaussian(node[0]) and node not in parents[target].curved:
             shared.setdefault(target, []).append(node)
     rows: dict[Link, Row] = {}
     for target, nodes in progress(shared.items(), "flows"):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _MOST_LABELLED = 60
 # Arrows bow to one side by this share of their length, so the two of a loop stay apart.
 _BOW = 0.14
-_SMALLEST_RADIUS = 105.0
+_SMALLEST_RADIUS, _FEW_SERIES = 105.0, 15
 
 
 def links(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
@@ -52,7 +52,9 @@ def links(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     texts = [style.wrapped(label(name), 18, 4) for name in names]
     halves = np.array([style.text_size(text) for text in texts]) / 2 + (8, 5)
     angles = np.pi - 2 * np.pi * np.arange(len(names)) / len(names)
-    radius = max(_SMALLEST_RADIUS, len(names) * (halves.max() + 8) / np.pi)
+    # Among a few series, an arrow between neighbours has room for its label.
+    gap = 32 if len(names) <= _FEW_SERIES else 10
+    radius = max(_SMALLEST_RADIUS, len(names) * (halves.max() + gap) / np.pi)
     boxes = np.c_[radius * np.cos(angles), radius * np.sin(angles), halves]
     frames = dict(zip(names, boxes, strict=True))
 

@@ -50,7 +50,11 @@ def independent(
 
 def whitening(covariance: np.ndarray, tolerance: float = NEGLIGIBLE) -> np.ndarray:
     """A matrix whose columns give unit variances; zero along directions that do not vary."""
-    variances, directions = np.linalg.eigh(covariance)
+    if covariance.shape[-1] == 1:
+        # A search whitens hundreds of single columns at each step, and `eigh` is slow to start.
+        variances, directions = covariance[..., 0], np.ones_like(covariance)
+    else:
+        variances, directions = np.linalg.eigh(covariance)
     varying = variances > tolerance
     return directions * (varying / np.sqrt(np.where(varying, variances, 1.0)))[..., None, :]
 
