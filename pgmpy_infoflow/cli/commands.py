@@ -15,10 +15,9 @@ import pgmpy_infoflow as pif
 from ..errors import InfoFlowError
 from ..files.output import require_writable, table_to_csv, write_output
 from ..systems.base import System
-from ..systems.observations import Observations
-from ..variables import Names
-from .names import conditions, population, variables
+from .names import conditions, variables
 from .printing import as_json, as_text, printable
+from .questions import intervention, pair, resampling, save_overlap
 
 _MOST_SWEPT_BINS = 100  # each count is an analysis, and 100 bins give a pair 10,000 cells
 
@@ -109,35 +108,6 @@ def _as_csv(answer: Any, by_state: Any) -> str:
         ends = {"source": [list(answer.source)], "target": [list(answer.target)]}
         return table_to_csv(table_of([Row.of(lambda: answer)], measure=[answer.measure], **ends))
     return table_to_csv(answer)
-
-
-def resampling(arguments: Namespace, *, gaps: bool = False) -> dict[str, Any]:
-    """The keywords that the measures share; with `gaps`, those of a flow."""
-    options = {"n_resamples": arguments.resamples, "rng": arguments.seed, "n_jobs": arguments.jobs}
-    if gaps and arguments.max_unsupported is not None:
-        options["max_unsupported"] = arguments.max_unsupported
-    return options
-
-
-def pair(arguments: Namespace, system: Any) -> tuple[Any, Any, Any]:
-    known = system.variables
-    return system, variables(arguments.source, known), variables(arguments.target, known)
-
-
-def intervention(arguments: Namespace, system: System) -> dict[str, Names]:
-    """The keywords that say what is imposed, and in which rows."""
-    return {"do": conditions(arguments.do, system), "among": population(arguments.among, system)}
-
-
-def save_overlap(arguments: Namespace, system: System) -> None:
-    """The picture is written before the analysis, since it is wanted most when that is refused."""
-    if not isinstance(system, Observations):
-        raise InfoFlowError("--overlap-plot is for a table of independent rows, with a graph")
-    source, target = (
-        list(conditions(words, system)) for words in (arguments.source, arguments.target)
-    )
-    ax = pif.plot.overlap(system, source, target, **intervention(arguments, system))
-    pif.plot.save(ax, arguments.overlap_plot, [arguments.file, arguments.graph])
 
 
 def _single(result: Any) -> Answer:

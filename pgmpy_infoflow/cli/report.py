@@ -13,8 +13,8 @@ import pgmpy_infoflow as pif
 
 from ..errors import InfoFlowError
 from ..plot.page import Page
-from .commands import intervention, pair, resampling, save_overlap
 from .inputs import load_inputs
+from .questions import intervention, pair, resampling, save_overlap
 
 _LIBRARIES = ("pgmpy_infoflow", "pgmpy", "numpy", "scipy", "pandas", "statsmodels")
 _MODEL = ["The model's edges are causes and its tables are exact, so there is no sampling error."]

@@ -1,0 +1,43 @@
+"""The parts of a question that the commands and the report share."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import Any
+
+import pgmpy_infoflow as pif
+
+from ..errors import InfoFlowError
+from ..systems.base import System
+from ..systems.observations import Observations
+from ..variables import Names
+from .names import conditions, population, variables
+
+
+def resampling(arguments: Namespace, *, gaps: bool = False) -> dict[str, Any]:
+    """The keywords that the measures share; with `gaps`, those of a flow."""
+    options = {"n_resamples": arguments.resamples, "rng": arguments.seed, "n_jobs": arguments.jobs}
+    if gaps and arguments.max_unsupported is not None:
+        options["max_unsupported"] = arguments.max_unsupported
+    return options
+
+
+def pair(arguments: Namespace, system: System) -> tuple[Any, Names, Names]:
+    known = system.variables
+    return system, variables(arguments.source, known), variables(arguments.target, known)
+
+
+def intervention(arguments: Namespace, system: System) -> dict[str, Any]:
+    """The keywords that say what is imposed, and in which rows."""
+    return {"do": conditions(arguments.do, system), "among": population(arguments.among, system)}
+
+
+def save_overlap(arguments: Namespace, system: System) -> None:
+    """The picture is written before the analysis, since it is wanted most when that is refused."""
+    if not isinstance(system, Observations):
+        raise InfoFlowError("--overlap-plot is for a table of independent rows, with a graph")
+    source, target = (
+        list(conditions(words, system)) for words in (arguments.source, arguments.target)
+    )
+    ax = pif.plot.overlap(system, source, target, **intervention(arguments, system))
+    pif.plot.save(ax, arguments.overlap_plot, [arguments.file, arguments.graph])
