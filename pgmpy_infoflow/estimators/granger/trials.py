@@ -115,17 +115,14 @@ class _Permuted(Drawn):
 
 def has_response(plain: Design, adjusted: Design, timeline: Timeline) -> bool:
     """Whether subtracting the trials' shared response took more variance than chance would."""
-    assert isinstance(plain.data, Sample)
-    assert isinstance(adjusted.data, Sample)
-    trials = timeline.trial_numbers()[plain.rows]
-    before, after = (
-        pd.DataFrame(np.transpose([column.numbers for column in data.columns.values()]))
-        .groupby(trials)
-        .var(ddof=0)
-        .sum()
-        for data in (plain.data, adjusted.data)
-    )
-    return bool((after < before * (1 - _CLEAR_RESPONSE / len(timeline.trial_starts))).any())
+
+    def variances(design: Design) -> np.ndarray:
+        assert isinstance(design.data, Sample)
+        table = pd.DataFrame(np.transpose([c.numbers for c in design.data.columns.values()]))
+        return table.groupby(timeline.trial_numbers()[design.rows]).var(ddof=0).sum().to_numpy()
+
+    share = _CLEAR_RESPONSE / len(timeline.trial_starts)
+    return bool((variances(adjusted) < variances(plain) * (1 - share)).any())
 
 
 class TrialFits:
