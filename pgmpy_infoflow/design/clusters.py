@@ -19,12 +19,15 @@ from .sample import Dependence, Sample
 _FEWEST_CLUSTERS = 6
 # A look at this many rows rules out most columns.
 _GLANCE = 2_000
+# A few rows may differ from their group, by mistake or by crossing over: this share of those that
+# differ from the commonest value.
+_MOST_EXCEPTIONS = 0.1
 # Ignoring a real correlation inflates the test far more than clustering needlessly costs.
 _CORRELATION_LEVEL = 0.25
 
 
 def assignment_groups(data: pd.DataFrame, source: Group, unused: Group) -> Iterator[Name]:
-    """The unused columns that repeat, and within whose groups the source never varies."""
+    """The unused columns that repeat, and within whose groups the source hardly varies."""
     glance = data.iloc[:_GLANCE]
     for name in unused:
         for rows in (glance, data):
@@ -43,7 +46,10 @@ def assignment_groups(data: pd.DataFrame, source: Group, unused: Group) -> Itera
 def _is_constant_within(values: np.ndarray, groups: np.ndarray) -> bool:
     seen, some = values >= 0, np.zeros(groups.max() + 1, values.dtype)
     some[groups[seen]] = values[seen]
-    return bool((some[groups] == values)[seen].all())
+    differing = np.count_nonzero((some[groups] != values)[seen])
+    return bool(
+        differing <= _MOST_EXCEPTIONS * (seen.sum() - np.bincount(values[seen], None, 1).max())
+    )
 
 
 def clustered(sample: Sample, plan: Plan, candidates: dict[Name, np.ndarray]) -> Sample | None:

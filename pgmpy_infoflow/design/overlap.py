@@ -20,7 +20,7 @@ from .regressions import Regressions
 RARE_RATIO, _EXPECTED_ROWS = 0.05, 3
 # A continuous source is seen up to this many of its residual's standard deviations from its
 # prediction. A curve is trusted one of the source's own beyond that, and a line two.
-_SEEN = 3.5
+SEEN_SPREADS = 3.5
 CURVE_REACH, LINE_REACH = 1.0, 2.0
 _NAMED = 4
 
@@ -113,7 +113,7 @@ def _continuous(
     """`settings` is the part of the variable that is set apart, and `residuals` what stays free."""
     predicted = settings - residuals
     spread, own = (math.sqrt(np.average(v**2, weights=weights)) for v in (residuals, settings))
-    limit = _SEEN * spread + reach * own
+    limit = SEEN_SPREADS * spread + reach * own
     order = np.argsort(settings)
     below = np.r_[0, asked[order].cumsum()]
     low, high = (
@@ -127,4 +127,6 @@ def _continuous(
 def normal_unsupported(free_share: float, reach: float) -> float:
     """The same for normal variables, when the strata leave a share of the variance free."""
     free_share = min(max(free_share, 0.0), 1.0)
-    return 2 * float(ndtr(-(_SEEN * math.sqrt(free_share) + reach) / math.sqrt(2 - free_share)))
+    return 2 * float(
+        ndtr(-(SEEN_SPREADS * math.sqrt(free_share) + reach) / math.sqrt(2 - free_share))
+    )

@@ -39,7 +39,7 @@ class Column:
     @property
     def numbers(self) -> np.ndarray:
         """The values as floats. Labels give their codes."""
-        if self.states is None or not self.is_numeric:
+        if not self.states or not self.is_numeric:
             return self.values.astype(float, copy=False)
         return np.array(self.states, float)[self.values]
 

@@ -116,7 +116,7 @@ def _sentence(query: Query, found: Means) -> str:
     what = f"the mean of {name}" if found.state is None else f"the risk of {name}={found.state}"
     verb = "raises" if differences[at] >= 0 else "lowers"
     size, interval = abs(differences[at]), ""
-    if found.margins is not None:
+    if found.margins is not None and np.isfinite(found.margins[1, at]):
         margin = found.margins[1, at]
         interval = f" (95% interval {_shown(size - margin)} to {_shown(size + margin)})"
     return (

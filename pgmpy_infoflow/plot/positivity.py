@@ -162,7 +162,7 @@ def _against_prediction(
     spread, whole = (
         np.average(m.scores[0] ** 2, weights=full.weights) ** 0.5 for m in (full, usual)
     )
-    limit = support._SEEN * spread + support.CURVE_REACH * whole
+    limit = support.SEEN_SPREADS * spread + support.CURVE_REACH * whole
     # The regression is on a standard scale, which is one of ranks for a source with outliers.
     centre, scale = (0, 1) if own.has_outliers else (own.values.mean(), own.values.std())
     shown = np.flatnonzero(full.weights)

@@ -25,7 +25,10 @@ _MOST_NUMBERS = 30_000_000
 _PAIRED, _TRIPLED, _CURVED = 24, 6, 4
 # Wider interactions of categories are seldom filled by the rows.
 _WIDEST = 64
+# Cosines come in octaves; the last has about as many turns as a few thousand rows can show.
 _OCTAVES = (3, 7, 15, 31)
+# A predictor with this share of the level is a location or a scale, and not one of many waves.
+_MAIN_SHARE = 0.25
 
 # Terms that enter together.
 Group = tuple[Term, ...]
@@ -132,6 +135,15 @@ class TermSearch:
             for number, (terms, (kind, is_tested)) in enumerate(groups.items())
         }
 
+    def _next_octave(self, terms: Group) -> list[Term]:
+        """Finer waves for a curve in one input. Undersmoothing moves the bias that is left in a
+        selected curve into its variance, where the interval can see it."""
+        variable, shape = terms[-1][0]
+        if any(len(term) > 1 for term in terms) or shape not in ("square", *_OCTAVES[:-1]):
+            return []
+        finer: Term = ((variable, 2 * shape + 1 if isinstance(shape, int) else _OCTAVES[0]),)
+        return [finer] if finer in self._columns else []
+
     def new_terms(
         self, residuals: np.ndarray, present: Sequence[Term], share: float = 1.0, most: int = 50
     ) -> list[Term]:
@@ -154,7 +166,8 @@ class TermSearch:
                     certainty = math.exp(min(search.margins[candidate] / 2, 50))
                     self.weight = min(self.weight, candidate.level * share / LEVEL * certainty)
                     self.has_tested_terms = True
-        return list(added)
+                    added |= dict.fromkeys(self._next_octave(terms) if share >= _MAIN_SHARE else ())
+        return [term for term in added if term not in present]
 
 
 def _canonical(term: Term) -> Term:

@@ -11,9 +11,9 @@ from .families import LogLinear
 from .model import Model
 from .terms import Term
 
-# A prior standard deviation of 2.5 on a log odds ratio keeps a separated outcome's fit finite and
-# hardly moves any other (Gelman, Jakulin, Pittau and Su 2008).
-RIDGE = 2.5**-2
+# A prior standard deviation of 10 on a log odds ratio keeps a separated outcome's fit finite, and
+# still lets it come within a few thousandths of a bit of certainty.
+RIDGE = 10.0**-2
 # An ordered outcome may change in its mean, its spread, its skewness and its tails.
 _MOMENTS = 4
 # Those leave the levels' own shares a little off, which this many rounds of fitting mend.

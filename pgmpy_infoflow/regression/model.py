@@ -14,7 +14,7 @@ from ..limits import require_memory
 from .candidates import TermSearch
 from .families import Family
 from .least_squares import group_sums, independent, least_squares
-from .terms import Expansion, Term, Values, columns_of, width_of
+from .terms import FEW_LEVELS, Expansion, Term, Values, columns_of, width_of
 
 # Newton's method needs a few steps; the rest are for outcomes that the terms separate.
 _MOST_STEPS = 40
@@ -26,11 +26,15 @@ MOST_COEFFICIENTS = 2_500
 # A prior standard deviation of a quarter on products of waves keeps a surface level in corners
 # that the rows hardly reach.
 _SURFACE_PRECISION = 16.0
+# Many levels have few rows each, so their prior is four times as narrow.
+_WIDE_FACTOR = 16
 
 
 def _precision(term: Term, ridge: float) -> float:
     is_surface = len(term) > 1 and all(isinstance(shape, int) for _, shape in term)
-    return _SURFACE_PRECISION if is_surface else ridge * bool(term)
+    if is_surface:
+        return _SURFACE_PRECISION
+    return ridge * bool(term) * (_WIDE_FACTOR if width_of(term) > FEW_LEVELS else 1)
 
 
 class Model:

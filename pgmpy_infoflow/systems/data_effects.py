@@ -54,6 +54,10 @@ def estimated_means(
     if not sample.is_distribution:
         both = fit.replicates().map(lambda means: np.hstack([means, means - means[:, :1]]))
         widths = margins(both).reshape(2, -1)
+        if own.is_discrete or len(np.unique(own.values)) <= FEW_LEVELS:
+            # One row shows no spread.
+            alone = np.array([sample.take(own.numbers == value).total < 2 for value in settings])
+            widths[0, alone] = widths[1, alone | alone[0]] = np.nan
     return Means(
         [own.state_of(value) for value in settings], fit.means, widths, state, design.notes
     )

@@ -25,8 +25,7 @@ from ..variables import (
     without,
 )
 from .cpds import Cpd, tabular_cpd
-from .network import Network
-from .network_pairs import all_flows, all_information
+from .network_pairs import FactoredNetwork, all_flows, all_information
 from .probability_tables import own_states, renormalised
 
 # Below this probability of the evidence, terms that matter may have underflowed.
@@ -35,11 +34,8 @@ _UNDERFLOW_RISK = 1e-200
 _COPIES = 5
 
 
-class DiscreteNetwork(Network):
-    """A network whose CPDs are `TabularCPD` or `Table` objects.
-
-    `states` and `factors` hold the nodes that `check` has read.
-    """
+class DiscreteNetwork(FactoredNetwork):
+    """A network whose CPDs are `TabularCPD` or `Table` objects."""
 
     def __init__(
         self,
@@ -48,8 +44,7 @@ class DiscreteNetwork(Network):
         latents: Collection[Name] = (),
     ) -> None:
         super().__init__(parents, cpds, latents)
-        self.states: dict[Name, list[Hashable]] = {}
-        self.factors: dict[Name, Factor] = {}
+        self.states, self.factors = {}, {}
 
     def effect(self, outcomes: Group, do: Group, fixed: Mapping[Name, Hashable]) -> Cpd:
         self.check(outcomes + do)

@@ -6,24 +6,29 @@ target's contraction give the kernels from all its ancestors.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Hashable
 
 import numpy as np
 
-from ..laws.contraction import Contraction
-from ..laws.table import log2
 from ..errors import TooLargeError
+from ..laws.contraction import Contraction, Factor
+from ..laws.table import log2
 from ..tasks import progress
 from ..variables import Name
-
-if TYPE_CHECKING:
-    from .discrete_network import DiscreteNetwork
+from .network import Network
 
 # The arithmetic that takes as long as Python does to plan and start one step.
 _WORK_OF_A_STEP = 20_000
 
 
-def all_flows(network: DiscreteNetwork) -> np.ndarray:
+class FactoredNetwork(Network):
+    """A network whose `states` and `factors` hold the nodes that `check` has read."""
+
+    states: dict[Name, list[Hashable]]
+    factors: dict[Name, Factor]
+
+
+def all_flows(network: FactoredNetwork) -> np.ndarray:
     """The flow from each variable to each other; NaN where the shared pass is too large."""
     position = {name: number for number, name in enumerate(network.variables)}
     bits = np.zeros((len(position), len(position)))
@@ -50,7 +55,7 @@ def all_flows(network: DiscreteNetwork) -> np.ndarray:
     return bits
 
 
-def all_information(network: DiscreteNetwork) -> np.ndarray:
+def all_information(network: FactoredNetwork) -> np.ndarray:
     """The mutual information of each pair; NaN where the shared pass is too large."""
     position = {name: number for number, name in enumerate(network.variables)}
     bits = np.zeros((len(position), len(position)))
@@ -68,7 +73,7 @@ def all_information(network: DiscreteNetwork) -> np.ndarray:
 
 
 def _groups(
-    network: DiscreteNetwork, target: Name, others: list[Name]
+    network: FactoredNetwork, target: Name, others: list[Name]
 ) -> tuple[list[list[Name]], float]:
     """`others` in groups that each share a pass, and the cost of them all.
 
@@ -85,7 +90,7 @@ def _groups(
     return [others], work + overhead
 
 
-def _information_with(network: DiscreteNetwork, target: Name, others: list[Name]) -> np.ndarray:
+def _information_with(network: FactoredNetwork, target: Name, others: list[Name]) -> np.ndarray:
     nodes = network.ancestry([target, *others])
     contraction = Contraction([network.factors[node] for node in nodes], [target])
     try:

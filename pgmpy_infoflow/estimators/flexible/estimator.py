@@ -36,6 +36,8 @@ _SAME_SCALE = 0.999
 # Integration errs in proportion to the bits, and sampling by the root of bits over rows. So each
 # (prime) number of points is enough up to a product of bits and rows.
 _POINTS = {1_021: 100, 8_191: 5_000, 32_749: math.inf}
+# The particles always resolve a link of fewer bits than this.
+_RESOLVED_BITS = 3
 _SATURATED = "The link is too strong for the rows to measure, so the interval has no upper end."
 
 
@@ -151,26 +153,26 @@ def _simulated(fitted: FittedPlan, scored: bool, reference: Formula | None = Non
     def replicates() -> Replicates[Law]:
         replication = fitted.regressions.jackknife.replication
         moves, gradients = fitted.moves(*found.gradients)
-        # A point's log ratio can be wrong by about a nat before its information stops growing, so
-        # corners that the rows hardly reach do not swamp the rest.
-        ratios, errors = gradients[0] - gradients[1], replication.errors(moves)
-        gradients /= np.sqrt(1 + (ratios @ (errors.T @ errors) * ratios).sum(axis=1))[:, None]
-        return Replicates(law, [(PerturbedLaw(law, gradients, moves), replication)])
+        errors = replication.errors(moves)
+        return Replicates(
+            law, [(PerturbedLaw(law, gradients, moves, errors.T @ errors), replication)]
+        )
 
     entropy = None
     if all(sample.columns[name].is_discrete for name in plan.query.target):
         entropy = -float(np.average(found.log_outcomes, weights=found.weights[0])) * BITS_PER_NAT
     bits = float(law.bits()[0])
+    is_saturated = found.is_saturated and bits > _RESOLVED_BITS
     return Fit(
         NAME,
         law,
         replicates,
-        open_range=(lambda: (bits, math.inf)) if found.is_saturated else None,
+        open_range=(lambda: (bits, math.inf)) if is_saturated else None,
         ceiling=ceiling_of(plan, sample),
         entropy=entropy,
         states=(lambda: index) if discrete or not plan.query.condition else None,
         local_bits=partial(_local_bits, fitted),
-        notes=(_SATURATED,) * found.is_saturated,
+        notes=(_SATURATED,) * is_saturated,
     )
 
 

@@ -83,18 +83,22 @@ class Continuous:
     def models(self) -> list[Model]:
         return [self.model] if self.shape is None else [self.model, self.shape]
 
+    def _held(self, log_scale: np.ndarray) -> np.ndarray:
+        """An exponential would turn a small error beyond the rows into a vast one."""
+        return np.clip(log_scale, self.model.predictors[1].min(), self.model.predictors[1].max())
+
     def draw(self, values: Values, uniforms: np.ndarray) -> np.ndarray:
         location, log_scale = self.model.at(values).predictors
         if self.shape is not None:
             family = _tilt(self.shape)
             cells, within = _drawn_levels(family, self.shape.at(values).stacked(), uniforms)
             uniforms = (cells + within) / len(family.base)
-        transformed = location + np.exp(np.clip(log_scale, -30, 30)) * self.noise.quantile(uniforms)
+        transformed = location + np.exp(self._held(log_scale)) * self.noise.quantile(uniforms)
         return _extended(transformed, *self.scale[::-1])
 
     def log_density(self, values: Values, widened: bool = False) -> tuple[np.ndarray, Scores]:
         prediction = self.model.at(values)
-        location, log_scale = prediction.predictors
+        location, log_scale = prediction.predictors[0], self._held(prediction.predictors[1])
         own_share = np.float32(1.0)
         if widened and location.shape[1] > 1:
             ranked = np.sort(location[:: len(location) // 8 + 1], axis=1)

@@ -128,7 +128,7 @@ def _shape(quantiles: np.ndarray, weights: np.ndarray, search: TermSearch) -> Mo
     count = min(2 * max(n for n, terms in enumerate(found, 1) if terms), len(found))
     n_cells = _CELLS_A_WAVE * max(count, 8)
     cells = np.minimum(quantiles * n_cells, n_cells - 1).astype(np.intp)
-    shape = Model(cosine_family(count, n_cells), cells, weights, found[:count], ridge=RIDGE / 10)
+    shape = Model(cosine_family(count, n_cells), cells, weights, found[:count], ridge=RIDGE)
     shape = shape.grown(search, shares[:count])
     # A term that moves some waves moves their neighbours a little, so it is tried on them all.
     every = [term for own in shape.terms for term in own]
