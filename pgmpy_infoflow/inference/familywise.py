@@ -2,25 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..estimators.fit import Fit
 from ..queries import LEVEL, Estimate, Options
 from .information import SamplingError, infer
 from .nulls import Drawn, permutation_p_value
-
-
-@dataclass(frozen=True)
-class _FamilyNull(Drawn):
-    """The largest of many tests sets the critical value, but the bias is the estimate's own."""
-
-    bias: np.ndarray
-
-    @property
-    def mean(self) -> np.ndarray:
-        return self.bias
 
 
 def family_wise(fit: Fit, statistic: float, largest: np.ndarray, options: Options) -> Estimate:
@@ -36,7 +23,7 @@ def family_wise(fit: Fit, statistic: float, largest: np.ndarray, options: Option
     else:
         error = SamplingError.of(fit.replicates())
         bias = error.noise.mean if fit.null is None else fit.null(options).mean()
-        null = _FamilyNull(raw * largest / statistic, bias)
+        null = Drawn(raw * largest / statistic, bias)
         found = infer(raw, error, null, open_range=fit.open_range and fit.open_range())
         bits, low, high, p_value = map(float, (found.bits, found.low, found.high, found.p_value))
     bits, low, high = (min(value, fit.ceiling) for value in (bits, low, high))

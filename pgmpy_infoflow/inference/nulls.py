@@ -36,13 +36,17 @@ class ScaledF:
 
 @dataclass(frozen=True)
 class Drawn:
-    """A null known through draws, as from shuffling."""
+    """A null known through draws, as from shuffling.
+
+    `bias` is the estimate's mean under the null, where that is not the draws' own.
+    """
 
     values: np.ndarray
+    bias: np.ndarray | None = None
 
     @property
     def mean(self) -> np.ndarray:
-        return self.values.mean()
+        return self.values.mean() if self.bias is None else self.bias
 
     def p_value(self, observed: np.ndarray) -> np.ndarray:
         return np.asarray(permutation_p_value(float(observed), self.values))

@@ -11,11 +11,11 @@ import numpy as np
 from ..design.design import Design
 from ..design.sample import Sample
 from ..errors import InfoFlowError
-from ..estimators.granger.textbook import BITS_PER_INFLUENCE, Autoregression
-from ..estimators.granger.trials import FEWEST_TRIALS, TrialFits, has_response
 from ..estimators.linear import estimator as linear
 from ..graphs.lagged import as_nodes
 from ..inference.estimate import estimate
+from ..inference.granger.textbook import BITS_PER_INFLUENCE, Autoregression
+from ..inference.granger.trials import FEWEST_TRIALS, TrialFits, has_response
 from ..inference.information import SamplingError, infer
 from ..inference.nulls import Drawn, ScaledF
 from ..laws.law import share_of

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InfoFlowError
-from ..estimators.granger.pairs import conditional_pairs
+from ..inference.granger.pairs import conditional_pairs
 from ..queries import Estimate, Options
 from ..systems.series import TimeSeries
 from ..variables import Name, without

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InfoFlowError
-from ..estimators.granger.textbook import BITS_PER_INFLUENCE
 from ..graphs.lagged import as_nodes, series_in
+from ..inference.granger.textbook import BITS_PER_INFLUENCE
 from ..queries import Estimate, Query
 from ..variables import labels, without
 from .result import Result

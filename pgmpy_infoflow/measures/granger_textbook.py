@@ -14,8 +14,8 @@ from ..design.panel import demeaned
 from ..design.sample import Sample
 from ..design.time_effects import TimeEffectsOption
 from ..errors import InfoFlowError
-from ..estimators.granger.textbook import Autoregression, FTest
 from ..graphs.lagged import as_nodes, series_in
+from ..inference.granger.textbook import Autoregression, FTest
 from ..queries import Query
 from ..systems.series import TimeSeries
 from ..variables import Group, Names, as_group, without

@@ -83,8 +83,8 @@ class TermSearch:
 
     A term that reads one of the `tested` inputs must pass a strict level, since it spends the
     evidence for the flow. `inputs` come most promising first, and `budget` is the share of the
-    levels that this search gets. `weight` is the share of the test's level that is left for the
-    terms chosen so far.
+    levels that this search gets. `weight` is the share of the test's level that the surest such
+    term was allotted, or zero while there is none.
     """
 
     def __init__(
@@ -95,8 +95,7 @@ class TermSearch:
         units: np.ndarray | None,
         budget: float = 1.0,
     ) -> None:
-        self.tested, self._budget, self.weight = tested, budget, 1 - TESTED_SHARE
-        self.has_tested_terms = False
+        self.tested, self._budget, self.weight = tested, budget, 0.0
         self._candidates: dict[object, dict[Group, Candidate]] = {}
         groups = {
             tuple(dict.fromkeys(map(_canonical, terms))): kind
@@ -153,8 +152,14 @@ class TermSearch:
             self._candidates[key] = self._open_candidates(key)
         candidates = self._candidates[key]
         forced = [column for term in [(), *present] for column in self._columns.get(term, ())]
-        search = Search(self._regressors, (residuals[self._rows] * self._roots)[None], forced)
-        search.forward(candidates.values(), most, share)
+        responses = (residuals[self._rows] * self._roots)[None]
+        search = Search(self._regressors, responses, forced)
+        if search.forward(candidates.values(), 1, share):
+            # Single terms go first, so that a group cannot enter on the strength of one member.
+            search = Search(self._regressors, responses, forced)
+            single = (own for terms, own in candidates.items() if len(set(terms) - key) == 1)
+            search.forward(single, most, share)
+            search.forward(candidates.values(), most, share)
         if len(search.chosen) > 1:
             search.backward(share=share)
         added: dict[Term, None] = {}
@@ -164,8 +169,7 @@ class TermSearch:
                 if self._is_tested(terms):
                     # A term that passed by far would be chosen in any sample, and costs nothing.
                     certainty = math.exp(min(search.margins[candidate] / 2, 50))
-                    self.weight = min(self.weight, candidate.level * share / LEVEL * certainty)
-                    self.has_tested_terms = True
+                    self.weight = max(self.weight, candidate.level * share / LEVEL * certainty)
                     added |= dict.fromkeys(self._next_octave(terms) if share >= _MAIN_SHARE else ())
         return [term for term in added if term not in present]
 

@@ -43,7 +43,7 @@ def fit_mean(
     if sum(map(width_of, products)) < _MANY_PRODUCTS:
         return model
     # The sum's weights are fitted outside the test, so the source joins only if known to act.
-    if not (curve := index_curve(outcome, terms, () if search.has_tested_terms else search.tested)):
+    if not (curve := index_curve(outcome, terms, () if search.weight else search.tested)):
         return model
     rival = Model(Mean(), outcome, weights, [[*terms, *curve]], outcome[None])
     rival = rival.with_terms([rival.terms[0] + search.new_terms(rival.scores[0], terms, 0.5)])

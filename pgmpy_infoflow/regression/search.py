@@ -15,6 +15,8 @@ from .least_squares import NEGLIGIBLE, group_sums, independent, least_squares, w
 _COLLINEAR = 1e-8
 # Each coefficient needs about this many rows before tests of further ones can be trusted.
 _ROWS_A_COEFFICIENT = 4
+# Wider candidates are indicators, whose directions each have rows of their own.
+_MOST_STUDENTISED = 100
 
 # For each size of candidate: their numbers, their columns and their whitening matrices.
 Whitened = list[tuple[list[int], np.ndarray, np.ndarray]]
@@ -148,7 +150,20 @@ class Search:
         else:
             sums = (group_sums(basis * error, self._regressors.units) for error in errors)
             robust = sum(np.square(part).sum() for part in sums)
-        return max(float(robust / spread), 1.0) if spread > 0 else 1.0
+        effect = max(float(robust / spread), 1.0) if spread > 0 else 1.0
+        if (
+            self._regressors.units is None
+            and len(errors) == 1
+            and 1 < len(own) <= _MOST_STUDENTISED
+        ):
+            # A few rows can rule one direction of many, which the robust score test allows for.
+            scores = basis * (self._white.T @ self.residuals)
+            total = scores.sum(axis=1)
+            studentised = np.square(whitening(scores @ scores.T).T @ total).sum()
+            effect = max(
+                effect, float(len(leverage) * total @ total / max(studentised, NEGLIGIBLE))
+            )
+        return effect
 
     def forward(
         self, candidates: Iterable[Candidate], most: int = 50, share: float = 1.0

@@ -48,12 +48,13 @@ class FittedPlan:
 
     @property
     def search_weight(self) -> float:
-        return min((search.weight for search in self._searches), default=1 - TESTED_SHARE)
+        surest = max((search.weight for search in self._searches), default=0.0)
+        return min(surest or 1.0, 1 - TESTED_SHARE)
 
     def has_lines_only(self) -> bool:
         """Whether the source acts through linear terms alone."""
         self.selections()
-        return not any(search.has_tested_terms for search in self._searches)
+        return not any(search.weight for search in self._searches)
 
     def chain(self, term: Probability) -> list[Selected]:
         """A mechanism for each outcome that varies, given the givens and earlier outcomes."""

@@ -78,7 +78,8 @@ def select_continuous(
     fits = [(fit_location(t, weights, terms, search), t) for t in _transforms(outcome, values)]
     # The first transform is the usual one, so another has to beat the noise in the comparison.
     margins = np.r_[0, np.full(len(fits) - 1, 0.5 / math.sqrt(len(values)))]
-    gains = [_entropy(t) - _entropy(t - m.predictors[0]) - _cost(m) for m, t in fits]
+    schwarz = math.log(len(values)) / 2
+    gains = [_entropy(t) - _entropy(t - m.predictors[0]) - schwarz * _cost(m) for m, t in fits]
     model, transformed = fits[int(np.argmax(gains - margins))]
     model = model.grown(search, [0, 0.25])
     scale = values[order], transformed[order]

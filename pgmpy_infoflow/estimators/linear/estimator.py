@@ -13,6 +13,7 @@ from ...design.moments import Moments
 from ...design.overlap import CURVE_REACH, LINE_REACH, contrasts, normal_unsupported
 from ...design.plan import Plan
 from ...design.regressions import Regressions
+from ...design.resampling import Replication
 from ...design.sample import Column, Sample
 from ...graphs.formula import summed
 from ...laws.gaussian import GaussianLaw
@@ -30,6 +31,10 @@ from .kernels import Kernels, LinearModel
 _COARSE_RANKS = 10
 # A look at this many rows is enough to tell that a column has many values.
 _GLANCE = 1_000
+# As many as Agresti and Coull's (1998) interval adds.
+_BORROWED_ROWS = 4
+# Normal rows have a rarity of one over their number, and seldom more than this many times that.
+_USUAL_RARITY = 3
 
 
 def ranked(design: Design) -> Design:
@@ -62,7 +67,7 @@ def fit(plan: Plan, design: Design, replicated: bool, name: str = "gaussian") ->
     return Fit(
         name,
         centre,
-        lambda: _replicates(model).map(law),
+        lambda: _with_borrowed_rows(_replicates(model).map(law), data.total),
         gaps=replace(gaps, bounds=bounds_around(min(bits, ceiling), share, ceiling)),
         open_range=(lambda: (bits, math.inf)) if is_coarse else None,
         ceiling=ceiling,
@@ -114,6 +119,35 @@ def _model(plan: Plan, design: Design, replicated: bool) -> LinearModel:
 
 def _replicates(model: LinearModel) -> Replicates[Kernels]:
     return Replicates(model.kernels, [(model.replicated(), model.moments.replication)])
+
+
+def _with_borrowed_rows(replicates: Replicates[Law], n_rows: float) -> Replicates[Law]:
+    """The jackknife with a few rows' worth of the pooled variance added, as in counting.
+
+    If the source varies in a handful of rows, their residuals may all be small by chance.
+    """
+    centre, ((laws, replication),) = replicates.centre, replicates.batches
+    assert isinstance(centre, GaussianLaw)
+    assert isinstance(laws, GaussianLaw)
+    white, root = whitening(centre.source)[0], (centre.noise @ whitening(centre.noise))[0]
+
+    def scatter(moved: np.ndarray, covariance: np.ndarray) -> float:
+        """A variance's relative variance: 2 / n if normal, and more if it rests on few rows."""
+        own = whitening(covariance)[0]
+        changes = np.einsum("ai,rab,bi->r", own, moved - covariance, own) / len(own)
+        return float(np.square(replication.errors(changes)).sum())
+
+    # One over the rows in which both the source and the noise are large.
+    rarity = scatter(laws.source, centre.source) * scatter(laws.noise, centre.noise) * n_rows / 4
+    share = min(_BORROWED_ROWS * (rarity - _USUAL_RARITY / n_rows), 0.5)
+    if share <= 0:
+        return replicates
+    directions = np.einsum("tj,ai->jita", root, white).reshape(-1, *centre.slopes.shape[1:])
+    steps = np.repeat(directions, max(len(laws.slopes) // len(directions), 1), axis=0)
+    steps *= np.resize([1, -1], len(steps))[:, None, None]
+    steps *= math.sqrt(share * len(directions) / len(steps) / n_rows)
+    borrowed = replace(centre, slopes=centre.slopes + steps)
+    return Replicates(centre, [(laws, replication), (borrowed, Replication(math.inf, 1.0))])
 
 
 def _gaps(plan: Plan, design: Design, model: LinearModel) -> tuple[Gaps, float, tuple[str, ...]]:

@@ -18,11 +18,11 @@ from ...design.plan import Plan
 from ...design.resampling import FAY, Jackknife
 from ...design.sample import Column, Sample
 from ...design.timeline import Rows, lag_matrix
-from ...inference.information import SamplingError, infer
 from ...limits import memory_limit
 from ...queries import Query
 from ...regression.least_squares import independent, least_squares, regress, whitening
 from ...regression.terms import FEW_LEVELS
+from ..information import SamplingError, infer
 from .textbook import BITS_PER_INFLUENCE
 
 # With fewer spare rows than this for each lag, answers carry warnings that single queries give.

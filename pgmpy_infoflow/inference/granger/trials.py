@@ -19,12 +19,12 @@ from ...design.sample import Sample
 from ...design.timeline import Timeline
 from ...errors import InfoFlowError
 from ...graphs.lagged import series_in
-from ...inference.information import SamplingError
-from ...inference.nulls import Drawn, ScaledF
 from ...limits import require_memory
 from ...queries import Options, Query
 from ...regression.least_squares import NEGLIGIBLE, least_squares, whitening
 from ...variables import labels
+from ..information import SamplingError
+from ..nulls import Drawn, ScaledF
 from .textbook import BITS_PER_INFLUENCE, Autoregression
 
 # Fewer trials have too few orders for a permutation test to reach 5% with any room to spare.
@@ -100,17 +100,6 @@ class Bases:
 
 def _orthonormal(columns: np.ndarray) -> np.ndarray:
     return whitening(columns @ columns.mT, _FAINTEST).mT @ columns
-
-
-@dataclass(frozen=True)
-class _Permuted(Drawn):
-    """A permutation leaves one trial in place on average, so only mismatches show the bias."""
-
-    bias: np.ndarray
-
-    @property
-    def mean(self) -> np.ndarray:
-        return self.bias
 
 
 def has_response(plain: Design, adjusted: Design, timeline: Timeline) -> bool:
@@ -236,5 +225,5 @@ class TrialFits:
         size = max(excess.mean(), math.sqrt(variance))
         least = 4 * BITS_PER_INFLUENCE / self.n_rows.sum() / (1 + size / BITS_PER_INFLUENCE)
         slope = np.asarray(max((excess.var(ddof=1) / n - variance) / size, least))
-        null = _Permuted(raw + changes / n * BITS_PER_INFLUENCE, bias)
+        null = Drawn(raw + changes / n * BITS_PER_INFLUENCE, bias)
         return SamplingError(noise, slope, np.asarray(n - 1)), null

@@ -14,12 +14,12 @@ from ...design.moments import Moments
 from ...design.sample import Sample
 from ...errors import InfoFlowError
 from ...graphs.lagged import as_nodes
-from ...inference.information import SamplingError
-from ...inference.nulls import ScaledF
 from ...laws.law import BITS_PER_NAT
 from ...queries import Query
 from ...regression.least_squares import block, independent, regress, whitening
 from ...variables import Group, Name, label, labels
+from ..information import SamplingError
+from ..nulls import ScaledF
 
 # Geweke's (1982) influence is the log of a ratio of variances, which is twice the nats.
 BITS_PER_INFLUENCE = BITS_PER_NAT / 2
