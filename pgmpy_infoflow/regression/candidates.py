@@ -25,7 +25,10 @@ _MOST_NUMBERS = 30_000_000
 _PAIRED, _TRIPLED, _CURVED = 24, 6, 4
 # Wider interactions of categories are seldom filled by the rows.
 _WIDEST = 64
+# Cosines come in octaves; the last has about as many turns as a few thousand rows can show.
 _OCTAVES = (3, 7, 15, 31)
+# A predictor with this share of the level is a location or a scale, and not one of many waves.
+_MAIN_SHARE = 0.25
 
 # Terms that enter together.
 Group = tuple[Term, ...]
@@ -80,8 +83,8 @@ class TermSearch:
 
     A term that reads one of the `tested` inputs must pass a strict level, since it spends the
     evidence for the flow. `inputs` come most promising first, and `budget` is the share of the
-    levels that this search gets. `weight` is the share of the test's level that is left for the
-    terms chosen so far.
+    levels that this search gets. `weight` is the share of the test's level that the surest such
+    term was allotted, or zero while there is none.
     """
 
     def __init__(
@@ -92,8 +95,7 @@ class TermSearch:
         units: np.ndarray | None,
         budget: float = 1.0,
     ) -> None:
-        self.tested, self._budget, self.weight = tested, budget, 1 - TESTED_SHARE
-        self.has_tested_terms = False
+        self.tested, self._budget, self.weight = tested, budget, 0.0
         self._candidates: dict[object, dict[Group, Candidate]] = {}
         groups = {
             tuple(dict.fromkeys(map(_canonical, terms))): kind
@@ -132,6 +134,15 @@ class TermSearch:
             for number, (terms, (kind, is_tested)) in enumerate(groups.items())
         }
 
+    def _next_octave(self, terms: Group) -> list[Term]:
+        """Finer waves for a curve in one input. Undersmoothing moves the bias that is left in a
+        selected curve into its variance, where the interval can see it."""
+        variable, shape = terms[-1][0]
+        if any(len(term) > 1 for term in terms) or shape not in ("square", *_OCTAVES[:-1]):
+            return []
+        finer: Term = ((variable, 2 * shape + 1 if isinstance(shape, int) else _OCTAVES[0]),)
+        return [finer] if finer in self._columns else []
+
     def new_terms(
         self, residuals: np.ndarray, present: Sequence[Term], share: float = 1.0, most: int = 50
     ) -> list[Term]:
@@ -141,8 +152,14 @@ class TermSearch:
             self._candidates[key] = self._open_candidates(key)
         candidates = self._candidates[key]
         forced = [column for term in [(), *present] for column in self._columns.get(term, ())]
-        search = Search(self._regressors, (residuals[self._rows] * self._roots)[None], forced)
-        search.forward(candidates.values(), most, share)
+        responses = (residuals[self._rows] * self._roots)[None]
+        search = Search(self._regressors, responses, forced)
+        if search.forward(candidates.values(), 1, share):
+            # Single terms go first, so that a group cannot enter on the strength of one member.
+            search = Search(self._regressors, responses, forced)
+            single = (own for terms, own in candidates.items() if len(set(terms) - key) == 1)
+            search.forward(single, most, share)
+            search.forward(candidates.values(), most, share)
         if len(search.chosen) > 1:
             search.backward(share=share)
         added: dict[Term, None] = {}
@@ -152,9 +169,9 @@ class TermSearch:
                 if self._is_tested(terms):
                     # A term that passed by far would be chosen in any sample, and costs nothing.
                     certainty = math.exp(min(search.margins[candidate] / 2, 50))
-                    self.weight = min(self.weight, candidate.level * share / LEVEL * certainty)
-                    self.has_tested_terms = True
-        return list(added)
+                    self.weight = max(self.weight, candidate.level * share / LEVEL * certainty)
+                    added |= dict.fromkeys(self._next_octave(terms) if share >= _MAIN_SHARE else ())
+        return [term for term in added if term not in present]
 
 
 def _canonical(term: Term) -> Term:

@@ -78,7 +78,8 @@ def select_continuous(
     fits = [(fit_location(t, weights, terms, search), t) for t in _transforms(outcome, values)]
     # The first transform is the usual one, so another has to beat the noise in the comparison.
     margins = np.r_[0, np.full(len(fits) - 1, 0.5 / math.sqrt(len(values)))]
-    gains = [_entropy(t) - _entropy(t - m.predictors[0]) - _cost(m) for m, t in fits]
+    schwarz = math.log(len(values)) / 2
+    gains = [_entropy(t) - _entropy(t - m.predictors[0]) - schwarz * _cost(m) for m, t in fits]
     model, transformed = fits[int(np.argmax(gains - margins))]
     model = model.grown(search, [0, 0.25])
     scale = values[order], transformed[order]
@@ -128,7 +129,7 @@ def _shape(quantiles: np.ndarray, weights: np.ndarray, search: TermSearch) -> Mo
     count = min(2 * max(n for n, terms in enumerate(found, 1) if terms), len(found))
     n_cells = _CELLS_A_WAVE * max(count, 8)
     cells = np.minimum(quantiles * n_cells, n_cells - 1).astype(np.intp)
-    shape = Model(cosine_family(count, n_cells), cells, weights, found[:count], ridge=RIDGE / 10)
+    shape = Model(cosine_family(count, n_cells), cells, weights, found[:count], ridge=RIDGE)
     shape = shape.grown(search, shares[:count])
     # A term that moves some waves moves their neighbours a little, so it is tried on them all.
     every = [term for own in shape.terms for term in own]

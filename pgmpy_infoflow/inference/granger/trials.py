@@ -19,12 +19,12 @@ from ...design.sample import Sample
 from ...design.timeline import Timeline
 from ...errors import InfoFlowError
 from ...graphs.lagged import series_in
-from ...inference.information import SamplingError
-from ...inference.nulls import Drawn, ScaledF
 from ...limits import require_memory
 from ...queries import Options, Query
 from ...regression.least_squares import NEGLIGIBLE, least_squares, whitening
 from ...variables import labels
+from ..information import SamplingError
+from ..nulls import Drawn, ScaledF
 from .textbook import BITS_PER_INFLUENCE, Autoregression
 
 # Fewer trials have too few orders for a permutation test to reach 5% with any room to spare.
@@ -102,30 +102,16 @@ def _orthonormal(columns: np.ndarray) -> np.ndarray:
     return whitening(columns @ columns.mT, _FAINTEST).mT @ columns
 
 
-@dataclass(frozen=True)
-class _Permuted(Drawn):
-    """A permutation leaves one trial in place on average, so only mismatches show the bias."""
-
-    bias: np.ndarray
-
-    @property
-    def mean(self) -> np.ndarray:
-        return self.bias
-
-
 def has_response(plain: Design, adjusted: Design, timeline: Timeline) -> bool:
     """Whether subtracting the trials' shared response took more variance than chance would."""
-    assert isinstance(plain.data, Sample)
-    assert isinstance(adjusted.data, Sample)
-    trials = timeline.trial_numbers()[plain.rows]
-    before, after = (
-        pd.DataFrame(np.transpose([column.numbers for column in data.columns.values()]))
-        .groupby(trials)
-        .var(ddof=0)
-        .sum()
-        for data in (plain.data, adjusted.data)
-    )
-    return bool((after < before * (1 - _CLEAR_RESPONSE / len(timeline.trial_starts))).any())
+
+    def variances(design: Design) -> np.ndarray:
+        assert isinstance(design.data, Sample)
+        table = pd.DataFrame(np.transpose([c.numbers for c in design.data.columns.values()]))
+        return table.groupby(timeline.trial_numbers()[design.rows]).var(ddof=0).sum().to_numpy()
+
+    share = _CLEAR_RESPONSE / len(timeline.trial_starts)
+    return bool((variances(adjusted) < variances(plain) * (1 - share)).any())
 
 
 class TrialFits:
@@ -239,5 +225,5 @@ class TrialFits:
         size = max(excess.mean(), math.sqrt(variance))
         least = 4 * BITS_PER_INFLUENCE / self.n_rows.sum() / (1 + size / BITS_PER_INFLUENCE)
         slope = np.asarray(max((excess.var(ddof=1) / n - variance) / size, least))
-        null = _Permuted(raw + changes / n * BITS_PER_INFLUENCE, bias)
+        null = Drawn(raw + changes / n * BITS_PER_INFLUENCE, bias)
         return SamplingError(noise, slope, np.asarray(n - 1)), null
