@@ -1,4 +1,4 @@
-"""Write the simulated samples in this folder: `python data/make_samples.py`."""
+"""Write the generated samples in this folder: `python data/make_samples.py`."""
 
 from pathlib import Path
 
@@ -31,6 +31,18 @@ def thermostat(rng, n_steps=3000):
     return pd.DataFrame({"minute": range(n_steps), "thermostat": thermostat[1:], "heater": heater})
 
 
+def us_economy():
+    """Quarterly growth in percent, and changes of rates in points, from statsmodels' macrodata."""
+    from statsmodels.datasets import macrodata
+
+    levels = macrodata.load_pandas().data
+    amounts = {"realcons": "consumption", "realinv": "investment", "cpi": "prices", "m1": "money"}
+    growth = 100 * np.log(levels[list(amounts)].rename(columns=amounts)).diff()
+    rates = levels[["unemp", "tbilrate"]].set_axis(["unemployment", "interest"], axis=1).diff()
+    return levels[["year", "quarter"]].astype(int).join([growth, rates]).dropna().round(3)
+
+
 if __name__ == "__main__":
     for sample in (ice_cream, thermostat):
         sample(np.random.default_rng(0)).to_csv(FOLDER / f"{sample.__name__}.csv", index=False)
+    us_economy().to_csv(FOLDER / "us_economy.csv", index=False)

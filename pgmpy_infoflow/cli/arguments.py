@@ -99,7 +99,9 @@ def build_parser() -> argparse.ArgumentParser:
     command("edges", "the direct flow, total flow and strength of each edge", *on_file)
 
     discover = command("discover", "which series drives which, and at what lag", *on_file)
-    discover.add_argument("--max-lag", type=int, metavar="N", help="default: from the data, 5 to 31")
+    discover.add_argument(
+        "--max-lag", type=int, metavar="N", help="default: from the data, 5 to 31"
+    )
     discover.add_argument(
         "--alpha", type=float, default=0.05, help="the false-discovery rate; default %(default)s"
     )

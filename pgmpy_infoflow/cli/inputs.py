@@ -134,7 +134,12 @@ def _series(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
     trials = list(without([subject] * bool(subject) + trials, ()))
     is_streamed = not isinstance(data, pd.DataFrame)
     dates = [name for name, dtype in data.dtypes.items() if dtype.kind == "M"]
-    others = [*trials, *dates, *spare, *(matched(n, data.columns) for n in group_columns(arguments))]
+    others = [
+        *trials,
+        *dates,
+        *spare,
+        *(matched(n, data.columns) for n in group_columns(arguments)),
+    ]
     if not times:
         top = data.partitions[0].compute() if is_streamed else data
         asked = [column_of(word, data.columns) for word in asked_words(arguments)]

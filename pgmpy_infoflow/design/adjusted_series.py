@@ -40,7 +40,11 @@ class AdjustedSeries:
     """
 
     def __init__(
-        self, rows: LaggedRows, names: Group, wanted: Sequence[str | float], fills_gaps: bool = False
+        self,
+        rows: LaggedRows,
+        names: Group,
+        wanted: Sequence[str | float],
+        fills_gaps: bool = False,
     ) -> None:
         self._rows, self._wanted = rows, wanted
         self._parts: dict[Name, tuple[np.ndarray, np.ndarray]] = {}

@@ -35,7 +35,9 @@ class Innovations:
     def scores(self, lag: int) -> np.ndarray:
         """Chi-squared statistics (earlier, later): Haugh's (1976) test, with White's variance."""
         rows = self._timeline.usable(lag)
-        sums, spreads = (x[:, lagged(rows, lag)] @ x[:, rows].T for x in (self._values, self._squares))
+        sums, spreads = (
+            x[:, lagged(rows, lag)] @ x[:, rows].T for x in (self._values, self._squares)
+        )
         return self._summed(np.square(sums) / np.maximum(spreads, 1e-300))
 
     def p_values(self, scores: np.ndarray) -> np.ndarray:

@@ -163,7 +163,9 @@ class LinkSearch:
         kept, forms, search = seen, dict[Form, float](), None
         for _ in range(_ROUNDS):
             search, values = self._selected(target, level, forms, kept)
-            chosen = list(dict.fromkeys([(target, -1), *(n for c in search.chosen for n in _of(c))]))
+            chosen = list(
+                dict.fromkeys([(target, -1), *(n for c in search.chosen for n in _of(c))])
+            )
             complete, filled = self._complete(seen, chosen)
             residuals = np.zeros(present.shape)
             residuals[:, kept] = search.residuals
@@ -180,7 +182,9 @@ class LinkSearch:
         slopes = np.zeros(len(table) - 1)
         coefficients, left = regress(gram, free, [len(table) - 1])
         slopes[free] = coefficients[:, 0]
-        is_normal = len(present) == 1 and search.residuals.any() and looks_normal(search.residuals[0])
+        is_normal = (
+            len(present) == 1 and search.residuals.any() and looks_normal(search.residuals[0])
+        )
         test = partial(self._p_value, target, search, values, used, is_normal)
         links = [node for node in chosen if node[0] != target]
         shares = {n: max(c.level for c in search.chosen if n in _of(c)) / level for n in links}
@@ -247,9 +251,7 @@ class LinkSearch:
                 filled.append((name, step))
         return complete, tuple(filled)
 
-    def _promising(
-        self, residuals: np.ndarray, search: Search, level: float
-    ) -> dict[Form, float]:
+    def _promising(self, residuals: np.ndarray, search: Search, level: float) -> dict[Form, float]:
         """The curves and products whose score tests come near their level, with their shares."""
         curves, tame, squares = self._screen
         errors = (whitening(residuals @ residuals.T, 1e-9).T @ residuals).astype(np.float32)
@@ -284,7 +286,13 @@ class LinkSearch:
         return {form: found[form][1] for form in best}
 
     def _p_value(
-        self, target: Name, search: Search, values: np.ndarray, used: np.ndarray, is_normal: bool, node: Node
+        self,
+        target: Name,
+        search: Search,
+        values: np.ndarray,
+        used: np.ndarray,
+        is_normal: bool,
+        node: Node,
     ) -> float:
         """The test of every term that holds a node, given the other parents.
 
@@ -316,9 +324,9 @@ class LinkSearch:
     def _extra_lag(self, node: Node, target: Name, used: np.ndarray) -> Iterator[np.ndarray]:
         """One further lag of a source that has a unit root (Toda and Yamamoto 1995)."""
         source, rows = self._filled[node[0]], self.rows[used] + node[1]
-        if len(source) == 1 and np.square(np.diff(source)).mean() < 2 * (1 - _SLOW):
-            if needs_extra_lag(source[0], self._filled[target][0], self.timeline, 0):
-                yield source[:, rows - (self.timeline.history[rows] > 0)]
+        is_slow = len(source) == 1 and np.square(np.diff(source)).mean() < 2 * (1 - _SLOW)
+        if is_slow and needs_extra_lag(source[0], self._filled[target][0], self.timeline, 0):
+            yield source[:, rows - (self.timeline.history[rows] > 0)]
 
 
 def _grow(search: Search, candidates: Sequence[Candidate]) -> bool:

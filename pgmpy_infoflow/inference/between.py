@@ -35,7 +35,7 @@ def population_mean(values: np.ndarray) -> Bounded:
         return Bounded(mean, mean, mean, 1.0 if mean == 0 else _TINY)
     error = spread / math.sqrt(count)
     skew = float(np.mean(((values - mean) / spread) ** 3)) / (6 * math.sqrt(count))
-    # Hall's cubic, r = t + 2 a t^2 + 4/3 a^2 t^3 + a, and its inverse in a form that holds at a = 0.
+    # Hall's cubic, r = t + 2 a t^2 + 4/3 a^2 t^3 + a, and its inverse in a form that allows a = 0.
     t = mean / error
     root = t + 2 * skew * t**2 + 4 / 3 * skew**2 * t**3 + skew
     quantiles = stdtrit(count - 1, 1 - LEVEL / 2) * np.array([1, -1]) - skew

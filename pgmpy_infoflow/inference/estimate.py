@@ -44,7 +44,9 @@ def estimate(fit: Fit, plan: Plan, design: Design, options: Options) -> Estimate
         state_table=fit.states and partial(_by_state, fit, is_tested),
     )
     if is_tested and np.isfinite(raw):
-        found = _tested(found, fit, plan, fit.search_weight * design.search_weight * options.share, options)
+        found = _tested(
+            found, fit, plan, fit.search_weight * design.search_weight * options.share, options
+        )
     low, high = found.bounds or (found.bits, found.bits)
     bounds = (min(low, found.bits), max(high, found.bits))
     return replace(found, bounds=bounds, share=share_of(found.bits, fit.entropy))

@@ -61,8 +61,8 @@ def contrast(
     Returns
     -------
     DataFrame
-        The groups `first` and `second`, the `difference` in bits (second less first), `low`, `high`,
-        `p_value`, `q_value` and `note`. `attrs["groups"]` lists each group's own figures.
+        The groups `first` and `second`, the `difference` in bits (second less first), `low`,
+        `high`, `p_value`, `q_value` and `note`. `attrs["groups"]` lists each group's own figures.
 
     Examples
     --------
@@ -107,7 +107,9 @@ def contrast(
     table.insert(0, "first", names_column([groups[first] for first, _ in pairs]))
     table.insert(1, "second", names_column([groups[second] for _, second in pairs]))
     table["note"] = [
-        " ".join([f"{groups[at]}: {answers[at][0].note}" for at in pair if answers[at][0].note] + own)
+        " ".join(
+            [f"{groups[at]}: {answers[at][0].note}" for at in pair if answers[at][0].note] + own
+        )
         for pair, (_, own) in zip(pairs, found, strict=True)
     ]
     table = with_q_values(table)

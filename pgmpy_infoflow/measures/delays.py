@@ -74,7 +74,9 @@ def sweep_delays(
     Wibral et al. (2013), Measuring information-transfer delays, PLoS ONE 8, e55809.
     """
     name = measure_name(measure, do, given)
-    series = as_linear(series) if name == "granger" else as_timed_system(series, "a sweep of delays")
+    series = (
+        as_linear(series) if name == "granger" else as_timed_system(series, "a sweep of delays")
+    )
     asked = list(islice(delays, MAX_LAGS + 1)) if isinstance(delays, Iterable) else []
     if not asked or not all(isinstance(d, Integral) and 1 <= d <= MAX_LAGS for d in asked):
         raise InfoFlowError(

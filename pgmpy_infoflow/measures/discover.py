@@ -54,17 +54,17 @@ def discover(
     """Which series drives which, at what lag, and by how many bits.
 
     Each series' parents are selected among the lags of all, as lines, curves and products, with
-    time effects held fixed. This assumes that no hidden series drives two of them at different lags.
+    time effects held fixed. No hidden series may drive two of them at different lags.
 
     Parameters
     ----------
     series
-        A `TimeSeries`, or `Observations` for pgmpy's PC algorithm. Any graph only names the variables.
+        A `TimeSeries`, or `Observations` for pgmpy's PC algorithm. A graph only names variables.
     max_lag
         The longest lag to try. By default it is the series' `lags` if that is a number, and else 5,
         or up to 31 if the residuals are correlated that far apart.
     alpha
-        The false-discovery rate; for `Observations`, PC tests at a fifth of it, which is no guarantee.
+        The false-discovery rate; for `Observations`, PC simply tests at a fifth of it.
     n_resamples, rng, n_jobs
         As in `information_flow`. `n_resamples=0` leaves out the intervals, and keeps the tests.
 
@@ -72,10 +72,10 @@ def discover(
     -------
     DataFrame
         A row for each link between two series: `source`, `target`, `lag`, the direct flow in
-        `bits` with `low` and `high`, `p_value`, `q_value` and `note`. `attrs["graph"]` is a read-only
-        pgmpy graph that also has each series' own lags. `attrs["same_step"]` lists the pairs that depend
-        on each other within a step, as (first, second, correlation, q-value); they are bidirected
-        edges of the graph. For `Observations`, `directed` takes the place of `lag`.
+        `bits` with `low` and `high`, `p_value`, `q_value` and `note`. `attrs["graph"]` is a
+        read-only pgmpy graph that also has each series' own lags. `attrs["same_step"]` lists the
+        pairs that depend on each other within a step, as (first, second, correlation, q-value);
+        they are bidirected edges of the graph. For `Observations`, `directed` replaces `lag`.
 
     Examples
     --------
@@ -97,7 +97,9 @@ def discover(
         raise InfoFlowError(f"alpha must be a share between 0 and 1, such as 0.05, not {alpha!r}")
     if isinstance(series, Observations):
         if max_lag is not None:
-            raise InfoFlowError("max_lag is for a TimeSeries; the rows of Observations have no order")
+            raise InfoFlowError(
+                "max_lag is for a TimeSeries; the rows of Observations have no order"
+            )
         return _learned(series, alpha, options)
     if not isinstance(series, TimeSeries):
         raise InfoFlowError(
@@ -119,7 +121,10 @@ def discover(
     rows: dict[Link, Row] = {}
     if search.held:
         # In short trials with levels of their own, only the within estimator's tests hold.
-        pooled, tested = series.rebuilt(subject=None), replace(options, n_resamples=n_resamples or None)
+        pooled, tested = (
+            series.rebuilt(subject=None),
+            replace(options, n_resamples=n_resamples or None),
+        )
         rows = dict(zip(links, direct_flows(pooled, search, parents, links, tested), strict=True))
         p_values = np.fmin([rows[n, t].p_value / parents[t].shares[n] for n, t in links], 1.0)
     rates = _rates(p_values, search)
@@ -150,8 +155,8 @@ def discover(
         bidirected=[((first, 0), (second, 0)) for first, second, *_ in same_step],
     )
     summary = (
-        f"{len(links)} link{'s' * (len(links) != 1)} among {len(search.names)} series at lags up to "
-        f"{search.max_lag}, with a false-discovery rate of {100 * alpha:g}%."
+        f"{len(links)} link{'s' * (len(links) != 1)} among {len(search.names)} series at lags up "
+        f"to {search.max_lag}, with a false-discovery rate of {100 * alpha:g}%."
     )
     if adjusted.effects.names:
         summary += f" Adjusted for {'; '.join(adjusted.effects.names)}."
@@ -231,9 +236,7 @@ def _all_parents(search: LinkSearch, alpha: float) -> dict[Name, Parents]:
         expected = 2 * found
 
 
-def _longest_lag(
-    search: LinkSearch, parents: Mapping[Name, Parents]
-) -> int:
+def _longest_lag(search: LinkSearch, parents: Mapping[Name, Parents]) -> int:
     """The longest lag at which two series' residuals are clearly correlated."""
     innovations = Innovations([own.residuals for own in parents.values()], search.timeline)
     further = [lag for lag in lags_to_try(search.timeline) if lag > search.max_lag]
@@ -286,7 +289,9 @@ def _learned(observations: Observations, alpha: float, options: Options) -> pd.D
     system = observations.rebuilt(graph=graph)
     unsettled = {name for pair in graph.undirected for name in pair}
     edges = [edge for edge in graph.edges if edge[1] not in unsettled]
-    queries = [system.query([a], [b], list(without(graph.parents[b], [a])), causal=True) for a, b in edges]
+    queries = [
+        system.query([a], [b], list(without(graph.parents[b], [a])), causal=True) for a, b in edges
+    ]
     rows = dict(zip(edges, answer_all(system.information, queries, options, "edges"), strict=True))
     for edge in without(graph.edges, edges):
         rows[edge] = Row(note="The data do not settle the target's other parents.")

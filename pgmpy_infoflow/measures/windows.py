@@ -48,7 +48,7 @@ def sweep_windows(
     series, source, target, measure, do, given, n_resamples, rng, n_jobs
         As in `sweep_delays`.
     width, step
-        The steps in a window, and from the start of one to the next; by default they do not overlap.
+        The steps in a window, and from the start of one to the next; `width` by default.
 
     Returns
     -------
@@ -62,7 +62,8 @@ def sweep_windows(
     >>> import numpy as np, pgmpy_infoflow as pif
     >>> x, y = np.random.default_rng(0).normal(size=(2, 2000))
     >>> y[1000:] += x[999:-1]
-    >>> table = pif.sweep_windows(pif.TimeSeries.from_arrays({"x": x, "y": y}), "x", "y", width=1000)
+    >>> series = pif.TimeSeries.from_arrays({"x": x, "y": y})
+    >>> table = pif.sweep_windows(series, "x", "y", width=1000)
     >>> table["bits"].round(1).tolist(), table.attrs["p_value"] < 0.001
     ([0.0, 0.5], True)
 

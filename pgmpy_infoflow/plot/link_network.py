@@ -67,7 +67,10 @@ def links(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     shared = [_curve(frames[a], frames[b], 0) for a, b, *_ in table.attrs["same_step"]]
     top = style.largest(np.array([*bits.values()]))
     entries: list[style.Entry] = [
-        (style.key(BLUE, linewidth=edge_width(v, top), solid_capstyle="butt"), f"{style.number(v)} bits")
+        (
+            style.key(BLUE, linewidth=edge_width(v, top), solid_capstyle="butt"),
+            f"{style.number(v)} bits",
+        )
         for v in ((top, top / 4) if bits else ())
     ]
     entries += [(style.key(GREY, linestyle="--"), "within one step")] * bool(shared)
@@ -85,7 +88,9 @@ def links(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     spots = label_spots(curves, shared, boxes) if len(curves) <= _MOST_LABELLED else []
     for own, curve, spot in zip(lags.values(), curves, spots, strict=False):
         words = f"lag{'s' * (len(own) > 1)} {labels(sorted(own), most=4)}"
-        canvas.text(curve[len(curve) // 2] if spot is None else spot, words, FONT_SIZE - 1.5, backing)
+        canvas.text(
+            curve[len(curve) // 2] if spot is None else spot, words, FONT_SIZE - 1.5, backing
+        )
     style.legend(canvas.ax, entries, below=True, ncols=canvas.legend_columns, fontsize=8)
     return canvas.ax
 

@@ -168,7 +168,9 @@ def _draw_edges(
         elif math.isnan(values[edge]):
             canvas.edge(curve, GREY, 1.1, ":")
         else:
-            canvas.edge(curve, "#B5B5B5" if edge in doubtful else BLUE, edge_width(values[edge], top))
+            canvas.edge(
+                curve, "#B5B5B5" if edge in doubtful else BLUE, edge_width(values[edge], top)
+            )
 
 
 def _styled(patch: Patch, role: str) -> Patch:

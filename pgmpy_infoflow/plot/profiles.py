@@ -61,7 +61,9 @@ def windows(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     else:
         places = np.arange(len(table))
         ax, shown = _band(table, places, "q_value", "q", ax), places[:: -(-len(table) // 6)]
-        ax.set_xticks(shown, [style.wrapped(str(start.iloc[k]), 12) for k in shown], **style.LITERAL)
+        ax.set_xticks(
+            shown, [style.wrapped(str(start.iloc[k]), 12) for k in shown], **style.LITERAL
+        )
         ax.set_xlabel("the start of the window")
     if start.dtype.kind == "M":
         from matplotlib.dates import ConciseDateFormatter

@@ -74,9 +74,9 @@ def learn_graph(observations: Observations, level: float = _LEVEL) -> tuple[Caus
         undirected=[(names[a], names[b]) for a, b in sorted(learned.undirected_edges)],
     )
     return graph, (
-        f"The graph comes from the PC algorithm, with {tests} at the {100 * level:g}% level, given up "
-        f"to {_MOST_GIVEN} other variables: an edge that only more would explain stays. It assumes "
-        "no hidden common causes, no cycles, and no effects that cancel. The interval does not "
-        "allow for errors in the graph."
+        f"The graph comes from the PC algorithm, with {tests} at the {100 * level:g}% level, "
+        f"given up to {_MOST_GIVEN} other variables: an edge that only more would explain "
+        "stays. It assumes no hidden common causes, no cycles, and no effects that cancel. The "
+        "interval does not allow for errors in the graph."
         + (f" Constant columns were left out: {labels(constant)}." if constant else "")
     )

@@ -79,7 +79,7 @@ class TimeSeries(DataSystem, TimedSystem):
         index of dates serves as the time. No lag crosses a trial's boundary or a hole in time.
     subject
         The column that names who each row comes from. A measure is then fitted to each subject, and
-        its result is their mean, with an interval and a test for the population that they represent.
+        its result is their mean, with an interval and a test for their population.
     series
         The columns to use, if not all the others.
     estimator, bins, types

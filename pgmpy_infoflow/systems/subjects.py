@@ -92,7 +92,9 @@ def _shared(groups: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
     """The commonest words, saying so where only some subjects have them."""
     every = list(groups)
     counts = Counter(words for group in every for words in group).most_common(8)
-    return tuple(w if n == len(every) else f"{w.rstrip('.')} ({n} of {len(every)})" for w, n in counts)
+    return tuple(
+        w if n == len(every) else f"{w.rstrip('.')} ({n} of {len(every)})" for w, n in counts
+    )
 
 
 def _figures(name: Hashable, found: Estimate) -> dict[str, object]:

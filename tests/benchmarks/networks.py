@@ -63,7 +63,9 @@ def curved_cases() -> list[tuple[int, int, int]]:
 def scores(found: set[Link], true: set[Link]) -> tuple[float, float]:
     """F1 and the share of false discoveries, among the links between different series."""
     found = {link for link in found if link[0] != link[1]}
-    return 2 * len(found & true) / max(len(found) + len(true), 1), len(found - true) / max(len(found), 1)
+    return 2 * len(found & true) / max(len(found) + len(true), 1), len(found - true) / max(
+        len(found), 1
+    )
 
 
 def with_season(data: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:

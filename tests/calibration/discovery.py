@@ -88,7 +88,9 @@ CASES = (
 def study(case, repeats):
     """The mean F1 and false-discovery rate."""
     found = []
-    for rng in np.random.default_rng(zlib.crc32(f"{case.__name__} {repeats}".encode())).spawn(repeats):
+    for rng in np.random.default_rng(zlib.crc32(f"{case.__name__} {repeats}".encode())).spawn(
+        repeats
+    ):
         series, links = case(rng)
         table = pif.discover(series, n_resamples=0)
         found.append(scores({*zip(table.source, table.target, table.lag, strict=True)}, links))

@@ -40,7 +40,9 @@ def windows(rng, before, after):
 
 def windows_in_trials(rng, before, after):
     data = stacked([pair(rng, 40, np.repeat([before, after], 20)) for _ in range(30)], "trial")
-    return pif.sweep_windows(pif.TimeSeries(data, trial="trial"), "x", "y", width=10).attrs["p_value"]
+    return pif.sweep_windows(pif.TimeSeries(data, trial="trial"), "x", "y", width=10).attrs[
+        "p_value"
+    ]
 
 
 def series_contrast(rng, first, second):
@@ -82,7 +84,9 @@ CASES = {
 
 def rejected(test, settings, repeats):
     seed = zlib.crc32(f"{test.__name__} {settings}".encode())
-    return np.mean([test(rng, *settings) < 0.05 for rng in np.random.default_rng(seed).spawn(repeats)])
+    return np.mean(
+        [test(rng, *settings) < 0.05 for rng in np.random.default_rng(seed).spawn(repeats)]
+    )
 
 
 if __name__ == "__main__":
