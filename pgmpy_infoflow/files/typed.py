@@ -110,10 +110,11 @@ class TypedTable:
         batches = []
         for group, position, end in zip(self.groups, [0, *self.ends], self.ends, strict=False):
             if position < stop and end > start:
+                # A scan that is left early goes on in the background, so each runs to its end.
                 for batch in group.to_batches(self.schema, names, batch_readahead=0):
-                    batches.append(batch[max(0, start - position) : stop - position])
-                    if (position := position + len(batch)) >= stop:
-                        break
+                    rows = np.arange(max(start - position, 0), min(stop - position, len(batch)))
+                    batches.append(batch if len(rows) == len(batch) else batch.take(rows))
+                    position += len(batch)
         table = pa.Table.from_batches(batches)
         if len(table) != min(stop, self.ends[-1]) - start:
             raise InfoFlowError("the Parquet file cannot be read: it lacks some of its rows")
