@@ -335,7 +335,7 @@ def _grow(search: Search, candidates: Sequence[Candidate]) -> bool:
     while candidates:
         statistics, dof = search.statistics(candidates)
         passing = np.flatnonzero(chdtrc(np.maximum(dof, 1), statistics) < levels)
-        if not search.forward(candidates[at] for at in passing):
+        if not search.forward(candidates[at] for at in passing.tolist()):
             break
     return len(search.chosen) > before
 

@@ -22,6 +22,9 @@ from .timeline import Timeline, lag_matrix
 _LEVEL, _SHORT = 0.05, 30
 # Further terms cost seconds, and leave to the lags what they can do as well.
 _MOST_TERMS = 12
+# Series that drive each other fit their own lags imperfectly. Summed over many, that would pass for
+# a cycle or a shift, so there a term must explain this many times what chance does.
+_MANY_SERIES, _MISFIT = 20, 2.5
 # A cycle with fewer turns than this may be standing in for level shifts.
 _FEW_TURNS, _MOST_SHIFTS = 8, 4
 # Candidates are kept from round to round if the rows are no more than this, to bound memory.
@@ -278,6 +281,8 @@ class _Autoregressions:
         alone = statistics.max() - max(chdtri(dof, level / len(statistics)), least)
         # Linked series repeat each other's chance peaks (Satterthwaite 1946).
         needed = self._repeats * chdtri(dof * len(statistics) / self._repeats, level)
+        if term.n_tried > 1 and len(statistics) >= _MANY_SERIES:
+            least = max(least, _MISFIT * dof)
         summed = statistics.sum() - max(needed, least * len(statistics))
         return float(max(alone, summed))
 

@@ -231,7 +231,7 @@ def _all_parents(search: LinkSearch, alpha: float) -> dict[Name, Parents]:
         level = alpha * min(expected / _n_tests(search), 1)
         parents = {name: search.parents(name, level) for name in progress(search.names, "series")}
         p_values = np.array([p for own in parents.values() for p in own.p_values.values()])
-        if (found := np.count_nonzero(_rates(p_values, search) <= alpha)) <= expected:
+        if (found := int(np.sum(_rates(p_values, search) <= alpha))) <= expected:
             return parents
         expected = 2 * found
 
@@ -293,7 +293,7 @@ def _learned(observations: Observations, alpha: float, options: Options) -> pd.D
         system.query([a], [b], list(without(graph.parents[b], [a])), causal=True) for a, b in edges
     ]
     rows = dict(zip(edges, answer_all(system.information, queries, options, "edges"), strict=True))
-    for edge in without(graph.edges, edges):
+    for edge in (edge for edge in graph.edges if edge not in edges):
         rows[edge] = Row(note="The data do not settle the target's other parents.")
     rows |= dict.fromkeys(graph.undirected, Row(note="The data do not settle the direction."))
     table = table_of(

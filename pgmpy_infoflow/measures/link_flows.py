@@ -110,7 +110,8 @@ def _linear_flows(
         if is_tested:
             batch = GaussianLaw(*(part[1:] for part in parts)), moments.replication
             error = SamplingError.of(Replicates[Law](centre, [batch]))
-            rows[source, target] = Row(*map(float, vars(infer(raw, error, error.noise)).values()))
+            found = infer(raw, error, error.noise)
+            rows[source, target] = Row(float(found.bits), float(found.low), float(found.high))
     return rows
 
 

@@ -254,7 +254,7 @@ class Canvas:
         for tip, before in [(-1, -2), (0, 1)][:heads]:
             along = (curve[tip] - curve[before]) / np.hypot(*(curve[tip] - curve[before]))
             base = curve[tip] - along * (6 + 0.7 * width)
-            side = along[::-1] * (2.3 + 0.6 * width)
+            side = along[::-1] * (1, -1) * (2.3 + 0.6 * width)
             corners = [curve[tip], base + side, base - side]
             self.ax.add_patch(Polygon(corners, facecolor=colour, linewidth=0, zorder=2.5))
             line[tip] = base + 0.5 * along

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
+
+from .least_squares import least_squares
 
 # Of shape (columns, rows).
 Basis: TypeAlias = np.ndarray | sparse.csr_array
@@ -34,8 +37,12 @@ class Projection:
             gram = sparse.block_array([[gram, cross.T], [cross, _masked(second, used) @ second.T]])
         sizes = gram.diagonal()
         self.n_columns = int(np.count_nonzero(sizes[1:]))
-        ridge = sparse.diags_array(_RIDGE * sizes + (sizes == 0))
-        self._solve = splu(sparse.csc_array(gram + ridge)).solve
+        ridge = _RIDGE * sizes + (sizes == 0)
+        self._solve: Callable[[np.ndarray], np.ndarray]
+        if thin:
+            self._solve = splu(sparse.csc_array(gram + sparse.diags_array(ridge))).solve
+        else:
+            self._solve = partial(least_squares, gram + np.diag(ridge))
 
     def _cross(self, values: np.ndarray) -> np.ndarray:
         return np.vstack([part @ values for part in self._parts])

@@ -423,7 +423,7 @@ class TimeSeries(DataSystem, TimedSystem):
         """The same series with some arguments of `TimeSeries` changed."""
         kept = {name: getattr(self, name) for name in _KEPT_ARGUMENTS} | vars(self.typing)
         kept |= {"graph": self._template, "lags": self._lags_option, "series": list(self._series)}
-        return TimeSeries(**kept | changes)
+        return TimeSeries(**kept | changes)  # type: ignore[arg-type]
 
     @property
     def _lags_option(self) -> int | str:
