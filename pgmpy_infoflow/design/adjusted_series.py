@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from ..graphs.lagged import Node
 from ..regression.least_squares import independent
@@ -105,7 +105,7 @@ class AdjustedSeries:
 
         def is_amount(name: Name) -> bool:
             column = self._rows.frame.column(name)
-            is_forced = typing.estimator == "discrete" or name in (*typing.types, *fixed)
+            is_forced = typing.is_all_states or name in (*typing.types, *fixed)
             return not column.is_discrete or (
                 column.is_numeric and len(column.states or ()) > 2 and not is_forced
             )
@@ -137,7 +137,7 @@ class AdjustedSeries:
         values -= values.mean(axis=1, keepdims=True)
         # Courses that differ by less than this are one course to the fit.
         names = [list(courses)[k] for k in independent(values @ values.T, tolerance=1e-3)]
-        if self._rows.typing.estimator != "discrete":
+        if not self._rows.typing.is_all_states:
             return {name: Column(courses[name]) for name in names}
         return {name: _quantile_bins(courses[name]) for name in names[:1]}
 
@@ -159,7 +159,7 @@ def _numbers(column: Column) -> np.ndarray:
     if column.missing is not None:
         values = np.where(column.missing, np.nan, values)
     if column.treatment == "ranks":
-        ranks = rankdata(values, axis=1, nan_policy="omit")
+        ranks = pd.DataFrame(values.T).rank().to_numpy().T
         values = ndtri(ranks / (np.count_nonzero(~np.isnan(values)) + 1))
     return values
 

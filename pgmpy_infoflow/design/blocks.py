@@ -1,7 +1,8 @@
-"""The stretches of a series that are resampled together."""
+"""The blocks of a series that are resampled together."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,7 @@ from .sample import Dependence, Sample
 ENOUGH_TRIALS = 20
 _FEWEST_BLOCKS = 12
 # The rows from which memory is judged.
-_GLANCE = 10_000
+GLANCE = 10_000
 # Blocks this long need no look at the residuals.
 _LONG = 1_000
 # Blocks of a discrete target span this many times its memory.
@@ -35,32 +36,39 @@ def with_blocks(design: Design, plan: Plan) -> Design:
     sample = design.data
     if not isinstance(sample, Sample) or sample.dependence.units is not None:
         return design
-    n_rows, glance = sample.n_rows, sample.take(slice(_GLANCE))
-    length = max(round(n_rows ** (1 / 3) / 2), -(-n_rows // MOST_GROUPS), 1)
+    glance = sample.take(slice(GLANCE))
     columns = [glance.columns[name] for name in plan.query.source + plan.query.target]
-    memories = [_memory(column.values[:5000]) for column in columns]
-    if length < _LONG and n_rows > 4 * _FEWEST_BLOCKS:
-        needed = _needed_length(glance, plan)
+    memories, needed = [memory(column.values) for column in columns], 1
+    if 4 * _FEWEST_BLOCKS < sample.n_rows < _LONG * MOST_GROUPS:
+        needed = int(needed_length(*_residual_autocorrelations(glance, plan), glance.n_rows))
         if columns[-1].is_discrete:
             # A slow discrete series changes state in bursts, which its residuals hardly show.
             needed = max(needed, round(_BURST * (min(memories) - 1)))
-        length = max(length, min(needed, n_rows // _FEWEST_BLOCKS))
-    count = -(-n_rows // length)
-    units = np.empty((count, length), np.uint16)
-    # A last block of under half the length joins the one before.
-    units[:] = np.minimum(np.arange(count), max(round(n_rows / length) - 1, 0))[:, None].astype(
-        np.uint16
-    )
-    dependence = Dependence(
-        f"blocks of {length} steps",
-        units.ravel()[:n_rows],
-        slow_dof=max(round(n_rows / max(memories)), 4),
-        absorbed=sample.dependence.absorbed,
-    )
+    dependence = blocks(sample.n_rows, block_length(sample.n_rows, needed), max(memories))
+    dependence = replace(dependence, absorbed=sample.dependence.absorbed)
     return replace(design, data=replace(sample, dependence=dependence))
 
 
-def _needed_length(sample: Sample, plan: Plan) -> int:
+def block_length(n_rows: int, needed: int) -> int:
+    shortest = max(round(n_rows ** (1 / 3) / 2), -(-n_rows // MOST_GROUPS), 1)
+    # Whole doublings, so that the pairs of a table share a few lengths.
+    doubled = shortest * 2 ** round(math.log2(max(needed / shortest, 1)))
+    return max(shortest, min(doubled, n_rows // _FEWEST_BLOCKS))
+
+
+def blocks(n_rows: int, length: int, longest_memory: float) -> Dependence:
+    count = -(-n_rows // length)
+    # A last block of under half the length joins the one before.
+    numbers = np.minimum(np.arange(count), max(round(n_rows / length) - 1, 0)).astype(np.uint16)
+    return Dependence(
+        f"blocks of {length} step{'s' * (length > 1)}",
+        numbers.repeat(length)[:n_rows],
+        slow_dof=max(round(n_rows / longest_memory), 4),
+    )
+
+
+def _residual_autocorrelations(sample: Sample, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the source given what is held, and of the target given the source too."""
     query = plan.query
     held = plan.strata if plan.tested else query.condition
     values = np.array([sample.columns[name].numbers for name in query.source + query.target + held])
@@ -69,26 +77,33 @@ def _needed_length(sample: Sample, plan: Plan) -> int:
     sources, rest = np.split(values, [len(query.source)])
     targets, others = np.split(rest, [len(query.target)])
     regressors = Regressors(np.vstack([np.ones(sample.n_rows), others, sources]))
-    source = _autocorrelations(Search(regressors, sources, range(len(held) + 1)).residuals)
-    errors = _autocorrelations(Search(regressors, targets, range(len(regressors.values))).residuals)
-    noise = 1 / np.sqrt(sample.n_rows)
-    source *= np.abs(source) > 2.5 * noise
-    # The autocorrelations of the test's terms, which are products of the two residuals.
+    source = autocorrelations(Search(regressors, sources, range(len(held) + 1)).residuals)
+    errors = autocorrelations(Search(regressors, targets, range(len(regressors.values))).residuals)
+    return source, errors
+
+
+def needed_length(source: np.ndarray, errors: np.ndarray, n_rows: int) -> np.ndarray:
+    """From residuals' autocorrelations along the last axis; 1 if the test's terms show none."""
+    noise = 1 / np.sqrt(n_rows)
+    source = source * (np.abs(source) > 2.5 * noise)
+    # The test's terms are products of the two residuals, and so are their autocorrelations.
     products = source * errors
-    if products.sum() <= 2 * noise * np.linalg.norm(source):
-        return 1
-    return int(2 * np.arange(1, len(products) + 1) @ products / (1 + 2 * products.sum()) / _LOST)
+    total, lags = products.sum(axis=-1), np.arange(1, products.shape[-1] + 1)
+    is_correlated = total > 2 * noise * np.linalg.norm(source, axis=-1)
+    lengths = 2 * products @ lags / (1 + 2 * np.maximum(total, 0)) / _LOST
+    return np.where(is_correlated, lengths, 1).astype(int)
 
 
-def _autocorrelations(values: np.ndarray) -> np.ndarray:
+def autocorrelations(values: np.ndarray) -> np.ndarray:
     """From lag 1 to the longest that a block could cover, pooled over the rows of `values`."""
     size = fft.next_fast_len(2 * values.shape[1], real=True)
     sums = fft.irfft(np.square(np.abs(fft.rfft(values, size))).sum(axis=0), size)
     return sums[1 : values.shape[1] // _FEWEST_BLOCKS] / max(sums[0], 1e-300)
 
 
-def _memory(values: np.ndarray) -> float:
+def memory(values: np.ndarray) -> float:
     """How many steps one independent value is worth: (1 + r) / (1 - r) for an autocorrelation r."""
+    values = values[: GLANCE // 2]
     if len(values) < 2 or values.min() == values.max():
         return 1.0
     values = values - values.mean()

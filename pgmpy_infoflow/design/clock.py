@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from .timeline import Spacing, Timeline
 from ..errors import InfoFlowError
 from .stamps import numbered_dates, time_stamps
+from .timeline import Spacing, Timeline
 
 _ONE_TRIAL = pd.Index([0])
 _JITTER = 0.4  # of a step; any more, and a late stamp looks like a missing one

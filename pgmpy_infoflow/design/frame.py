@@ -41,8 +41,18 @@ class Typing:
                 raise InfoFlowError(
                     f"the type of {label(name)} must be 'discrete' or 'continuous', not {kind!r}"
                 )
-        if self.bins is not None and self.estimator in LINEAR:
+        if self.bins is not None and self.is_linear:
             raise InfoFlowError(f"bins make columns discrete, so they cannot be {self.estimator}")
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether every number is a measurement that acts through a line."""
+        return self.estimator in LINEAR
+
+    @property
+    def is_all_states(self) -> bool:
+        """Whether every column has to be discrete."""
+        return self.estimator == "discrete"
 
     @property
     def column_bins(self) -> Mapping[Name, Bins]:
@@ -95,9 +105,9 @@ class TypedFrame:
         if name in typing.column_bins:
             return binned(name, values, typing.column_bins[name], self.weights)
         kind = typing.types.get(name)
-        if kind is None and typing.estimator in LINEAR and is_numeric(name, values):
+        if kind is None and typing.is_linear and is_numeric(name, values):
             kind = "continuous"
-        if kind is None and typing.estimator == "discrete" and typing.bins is None:
+        if kind is None and typing.is_all_states and typing.bins is None:
             kind = "discrete"
         total = len(values) if self.weights is None else self.weights.sum()
         column = encode(name, values, kind, total)
@@ -105,6 +115,6 @@ class TypedFrame:
             return column
         if typing.bins is not None and not isinstance(typing.bins, Mapping) and kind is None:
             return binned(name, values, typing.bins, self.weights)
-        if typing.estimator == "discrete":
+        if typing.is_all_states:
             raise InfoFlowError(f"{label(name)} is continuous; give it bins to count it")
         return replace(column, treatment="ranks") if typing.estimator == "copula" else column

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ..graphs.lagged import Node
+from ..limits import require_memory
 from ..queries import LEVEL
 from ..regression.search import Candidate, Regressors, Search
 from ..variables import Name
@@ -100,6 +101,7 @@ def choose_lags(
     rows = np.arange(timeline.n_rows)[usable]
     if len(rows) < 10 or not (open_source or open_others):
         return default
+    require_memory(3 * (len(source) + len(held)) * len(rows), "the table of lags", "Use fewer lags")
     main = {*target, *(name for name, _ in default.source)}
     filled = {
         name: carried_forward(numbers[name]) if name in main else np.nan_to_num(numbers[name])

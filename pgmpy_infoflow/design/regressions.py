@@ -48,8 +48,8 @@ class Regressions:
             self._inputs[name] = found = Input(name, column.numbers, not column.is_numeric)
             if found.is_categorical and len(found.levels) > MOST_LEVELS:
                 raise TooLargeError(
-                    f"{label(name)} has {len(found.levels):,} labels, and the limit in a regression is "
-                    f"{MOST_LEVELS:,}. Merge the rare ones."
+                    f"{label(name)} has {len(found.levels):,} labels, and the limit in a "
+                    f"regression is {MOST_LEVELS:,}. Merge the rare ones."
                 )
         return self._inputs[name]
 
@@ -64,8 +64,8 @@ class Regressions:
         """The linear terms of the parents, and the search for further ones."""
         if len(parents) > MOST_PARENTS:
             raise TooLargeError(
-                f"a regression of {label(outcome)} needs {len(parents):,} columns and the limit is "
-                f"{MOST_PARENTS}. Use fewer variables or lags, or estimator='gaussian'."
+                f"a regression of {label(outcome)} needs {len(parents):,} columns and the limit "
+                f"is {MOST_PARENTS}. Use fewer variables or lags, or estimator='gaussian'."
             )
         own = self.input(outcome)
         values = own.values if own.is_categorical else own.columns("line")[0]

@@ -130,7 +130,7 @@ class SeriesDesigner:
         main = without([*targets, *dict([*source, *open_source])], ())
         numbers, levels = adjusted.for_search(without(dict(nodes), main), main)
         most = None
-        if rows.typing.estimator == "discrete":
+        if rows.typing.is_all_states:
             states = max(len(rows.frame.column(name).states or ()) for name in main)
             room = np.log(rows.timeline.n_rows / _ROWS_A_CELL) / np.log(max(states, 2))
             most = max(int(room) - len([*targets, *source, *held]) - 1, 0)
@@ -142,7 +142,7 @@ class SeriesDesigner:
             held=[*held, *levels],
             open_source=open_source,
             open_others=open_others,
-            is_linear=rows.typing.estimator in ("gaussian", "copula"),
+            is_linear=rows.typing.is_linear,
             most=most,
             **options,
         )
@@ -284,7 +284,8 @@ class SeriesDesigner:
     def _spreads(self, query: Query, adjusted: AdjustedSeries, rows: Rows) -> dict[Name, Column]:
         """Columns for the changes in spread of continuous series."""
         timeline, frame = self._rows.timeline, self._rows.frame
-        if "auto" not in self._wanted or self._rows.typing.estimator not in ("auto", "nonlinear"):
+        typing = self._rows.typing
+        if "auto" not in self._wanted or typing.is_linear or typing.is_all_states:
             return {}
         sizes = {
             name: swings(adjusted.numbers(name)[0], timeline)

@@ -19,6 +19,8 @@ from .linear import estimator as linear
 # A regression reads at most this many observations, which is enough for three digits; and fewer,
 # down to the second figure, if all the regressions' columns would pass the third.
 _MOST_ROWS, _FEWEST_ROWS, _MOST_NUMBERS = 500_000, 5_000, 20_000_000
+# Long histories of a slow series occur in a few bursts each, which counts would take as many rows.
+_MOST_COUNTED_LAGS = 3
 
 
 def fit(estimator: str, plan: Plan, design: Design, options: Options) -> Fit:
@@ -91,6 +93,8 @@ def _cells_to_count(estimator: str, plan: Plan, design: Design) -> Cells | None:
     )
     if estimator == "discrete" or sample.is_distribution or is_plain or _has_ratio(plan):
         return cells
+    if not design.is_textbook and len(plan.strata) > _MOST_COUNTED_LAGS:
+        return None
     return cells if counting.has_full_strata(plan, cells) else None
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..errors import InfoFlowError
 from ..design.columns import FEW_VALUES
+from ..errors import InfoFlowError
 from . import numbers
 from .cells import Cells
 from .dates import date_formats, dates_in, parse_dates

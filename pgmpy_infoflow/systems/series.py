@@ -323,7 +323,7 @@ class TimeSeries(DataSystem, TimedSystem):
         if self._designer or not isinstance(self._rows, LaggedRows):
             return None
         columns = [self.column(name) for name in self._series]
-        is_linear = self.estimator in ("gaussian", "copula")
+        is_linear = self.typing.is_linear
         if is_linear or any(not c.is_discrete or c.missing is not None for c in columns):
             return None
         rows = self.timeline.usable(self.lags)

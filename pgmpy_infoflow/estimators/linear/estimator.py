@@ -63,11 +63,17 @@ def fit(plan: Plan, design: Design, replicated: bool, name: str = "gaussian") ->
         notes += (
             "A linear model treats discrete states as Gaussian, so the bits are approximate.",
         )
+
+    def replicates() -> Replicates[Law]:
+        laws = _replicates(model).map(law)
+        # Only discrete columns can vary in just a handful of rows.
+        return laws if ceiling == math.inf else _with_borrowed_rows(laws, data.total)
+
     is_coarse = name == "copula" and 4**bits > data.total / _COARSE_RANKS > 1
     return Fit(
         name,
         centre,
-        lambda: _with_borrowed_rows(_replicates(model).map(law), data.total),
+        replicates,
         gaps=replace(gaps, bounds=bounds_around(min(bits, ceiling), share, ceiling)),
         open_range=(lambda: (bits, math.inf)) if is_coarse else None,
         ceiling=ceiling,

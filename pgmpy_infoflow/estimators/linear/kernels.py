@@ -60,7 +60,7 @@ class LinearModel:
         if gram[0, 0] < needed and not self.moments.is_distribution:
             raise InfoFlowError(
                 f"{gram[0, 0]:g} observations are too few to regress {labels(term.outcomes)} "
-                f"on {len(wanted) - 1} columns"
+                f"on {labels(term.given) or 'a constant'}"
             )
         kept = independent(gram, wanted)
         for name in last if len(kept) < len(wanted) else ():

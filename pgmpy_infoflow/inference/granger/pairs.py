@@ -7,19 +7,17 @@ to its Gram matrix. So the figures are those of the linear estimator, without a 
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import permutations
 
 import numpy as np
 
-from ...design.blocks import with_blocks
-from ...design.design import Design
+from ...design.blocks import GLANCE, autocorrelations, block_length, blocks, memory, needed_length
 from ...design.moments import most_groups
-from ...design.plan import Plan
 from ...design.resampling import FAY, Jackknife
 from ...design.sample import Column, Sample
 from ...design.timeline import Rows, lag_matrix
 from ...limits import memory_limit
-from ...queries import Query
 from ...regression.least_squares import independent, least_squares, regress, whitening
 from ...regression.terms import FEW_LEVELS
 from ..information import SamplingError, infer
@@ -135,25 +133,27 @@ class _VectorAutoregression:
         self, leverage: np.ndarray, errors: np.ndarray
     ) -> list[dict[tuple[int, int], Jackknife]]:
         """The jackknife that each pair's own query would take, gathered by their groups of rows."""
-        n_series, order = self._lags.shape
-        # Two more sets of columns, the fits from all the other pasts, stand for those pasts.
-        query = Query(tuple(range(order)), (order,), tuple(range(order + 1, 2 * order + 2)), False)
-        plan, most = Plan.observational(query), most_groups(len(self._past) + 1)
-        jackknives: dict[tuple[str, int | None], Jackknife] = {}
-        gathered: dict[str, dict[tuple[int, int], Jackknife]] = defaultdict(dict)
-        for source, lags in enumerate(self._lags):
-            own = least_squares(self.fit.inverse[source], leverage[lags])
-            fitted = self._present - errors - self.fit.slopes[source].T @ own
-            for target in np.flatnonzero(np.arange(n_series) != source).tolist():
-                past = self._past[lags]
-                columns = [*past, self._present[target], *(past - own), fitted[target]]
-                design = Design(Sample(dict(enumerate(map(Column, columns)))))
-                sample = with_blocks(design, plan).data
-                assert isinstance(sample, Sample)
-                key = sample.dependence.name, sample.dependence.slow_dof
-                if key not in jackknives:
-                    jackknives[key] = Jackknife.of(sample, most)
-                gathered[key[0]][source, target] = jackknives[key]
+        n_rows, most = errors.shape[1], most_groups(len(self._past) + 1)
+        sources = np.array(
+            [
+                autocorrelations(least_squares(inverse, leverage[lags, :GLANCE]))
+                for inverse, lags in zip(self.fit.inverse, self._lags, strict=True)
+            ]
+        )
+        targets = np.array([autocorrelations(own[None, :GLANCE]) for own in errors])
+        needed = needed_length(sources[:, None], targets, min(n_rows, GLANCE))
+        pasts = [max(map(memory, self._past[lags])) for lags in self._lags]
+        presents = [*map(memory, self._present)]
+        rows = {0: Column(errors[0])}
+        schemes: dict[int, Jackknife] = {}
+        gathered: dict[int, dict[tuple[int, int], Jackknife]] = defaultdict(dict)
+        for source, target in permutations(range(len(errors)), 2):
+            length = block_length(n_rows, int(needed[source, target]))
+            dependence = blocks(n_rows, length, max(pasts[source], presents[target]))
+            if length not in schemes:
+                schemes[length] = Jackknife.of(Sample(rows, dependence=dependence), most)
+            replication = replace(schemes[length].replication, slow_dof=dependence.slow_dof)
+            gathered[length][source, target] = replace(schemes[length], replication=replication)
         return list(gathered.values())
 
     def _replicates(
