@@ -54,8 +54,8 @@ class LaggedRows:
         """
         timeline = self.timeline
         # As recorded, a series has to be complete from its longest lag to the present.
-        stretches = [(name, -lag) for name, step in nodes for lag in range(1 - step)]
-        rows = self.usable(stretches if replaced is None else nodes)
+        spanned = [(name, -lag) for name, step in nodes for lag in range(1 - step)]
+        rows = self.usable(spanned if replaced is None else nodes)
         series = {
             name: _with_scale((replaced or {}).get(name) or self.frame.column(name))
             for name in dict(nodes)

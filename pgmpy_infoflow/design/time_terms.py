@@ -167,7 +167,7 @@ class Terms:
         sums = np.hstack([np.zeros((signals.shape[1], 1)), signals.T.cumsum(axis=1)])
 
         def other_end(at: int) -> int:
-            """Of the stretches that begin or end at a row, the one that stands out most."""
+            """Of the spans that begin or end at a row, the one that stands out most."""
             ends = np.arange(first[at], last[at])
             sizes = np.abs(ends - at) * (1 - np.abs(ends - at) / len(ends))
             squares = np.square(sums[:, first[at] : last[at]] - sums[:, at, None]).sum(axis=0)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
+
+from .least_squares import least_squares
 
 # Of shape (columns, rows).
 Basis: TypeAlias = np.ndarray | sparse.csr_array
@@ -15,12 +18,16 @@ Basis: TypeAlias = np.ndarray | sparse.csr_array
 # Relative to each column's size. It lets columns repeat one another, and one step of iterative
 # refinement takes its effect out of the fit.
 _RIDGE = 1e-9
+# Below this many operations, dense products are quicker than making sparse arrays.
+_SMALL_WORK = 10_000_000
 
 
 class Projection:
     """The fit of any values to the columns of `bases`, from the rows that `used` marks."""
 
     def __init__(self, bases: Sequence[Basis], used: np.ndarray) -> None:
+        if sum(basis.shape[0] for basis in bases) ** 2 * len(used) < _SMALL_WORK:
+            bases = [basis if isinstance(basis, np.ndarray) else basis.toarray() for basis in bases]
         dense = [basis for basis in bases if isinstance(basis, np.ndarray)]
         thin = [basis for basis in bases if not isinstance(basis, np.ndarray)]
         self._parts = [np.vstack([np.ones((1, len(used))), *dense])]
@@ -34,8 +41,12 @@ class Projection:
             gram = sparse.block_array([[gram, cross.T], [cross, _masked(second, used) @ second.T]])
         sizes = gram.diagonal()
         self.n_columns = int(np.count_nonzero(sizes[1:]))
-        ridge = sparse.diags_array(_RIDGE * sizes + (sizes == 0))
-        self._solve = splu(sparse.csc_array(gram + ridge)).solve
+        ridge = _RIDGE * sizes + (sizes == 0)
+        self._solve: Callable[[np.ndarray], np.ndarray] = (
+            splu(sparse.csc_array(gram + sparse.diags_array(ridge))).solve
+            if thin
+            else partial(least_squares, gram + np.diag(ridge))
+        )
 
     def _cross(self, values: np.ndarray) -> np.ndarray:
         return np.vstack([part @ values for part in self._parts])
