@@ -41,6 +41,8 @@ _FEWEST_ROWS = 0.3
 _SLOW = 0.8
 # Curves that explain less than this share of what lines leave hardly change the bits of the lines.
 _SLIGHT = 0.05
+# A curve that is selected by chance explains up to about this many rows' worth.
+_BY_CHANCE = 30
 
 # The nodes of a curve or a product, and its number of cosines.
 Form = tuple[tuple[Node, ...], int]
@@ -185,6 +187,7 @@ class LinkSearch:
         is_normal = (
             len(present) == 1 and search.residuals.any() and looks_normal(search.residuals[0])
         )
+        slight = max(_SLIGHT, _BY_CHANCE / used.sum())
         test = partial(self._p_value, target, search, values, used, is_normal)
         links = [node for node in chosen if node[0] != target]
         shares = {n: max(c.level for c in search.chosen if n in _of(c)) / level for n in links}
@@ -195,7 +198,7 @@ class LinkSearch:
             {n: min(test(n) / shares[n], 1) for n in links},
             shares,
             frozenset(n for c in search.chosen if c.name in forms for n in _of(c)),
-            is_normal and np.square(search.residuals).sum() > (1 - _SLIGHT) * left.item(),
+            is_normal and np.square(search.residuals).sum() > (1 - slight) * left.item(),
             everywhere,
             filled,
         )
