@@ -1,6 +1,7 @@
 """The calibration study: `python -m tests.calibration [--repeats N] [--only TEXT] [GROUP ...]`.
 
-A group is a module here whose `cases()` yields `Case` objects.
+It prints a row for each design, and then a summary. A group is a module here
+whose `cases()` yields `Case` objects.
 """
 
 import argparse
@@ -8,6 +9,7 @@ import os
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 from joblib import Parallel, delayed
 
 from .study import study
@@ -17,12 +19,20 @@ HEADER = (
 )
 
 
-def row(case, repeats):
-    found = study(case, repeats)
+def row(case, repeats, found):
     return (
         f"| {case.estimator} | {case.design} | {case.n_rows:,} | {case.truth:.4f} "
         f"| {repeats or case.repeats} | {found.refused:.0%} | {found.bias:+.4f} "
         f"| {found.coverage:.1%} | {found.rejected:.1%} | {found.width:.1f} |"
+    )
+
+
+def summary(cases, found):
+    coverage = [each.coverage for each in found]
+    nulls = [each.rejected for case, each in zip(cases, found, strict=True) if case.truth < 1e-12]
+    return (
+        f"{len(cases)} designs. Coverage: mean {np.mean(coverage):.1%}, lowest {min(coverage):.1%}."
+        f" False positives: mean {np.mean(nulls or [0]):.1%}, highest {max(nulls or [0]):.1%}."
     )
 
 
@@ -38,9 +48,13 @@ def main():
     modules = [import_module(f".cases_{group}", __package__) for group in arguments.groups]
     cases = [case for module in modules for case in module.cases() if arguments.only in case.design]
     print(HEADER + "\n" + "|---" * 10 + "|")
-    work = (delayed(row)(case, arguments.repeats) for case in cases)
-    for line in Parallel(arguments.jobs, return_as="generator")(work):
-        print(line, flush=True)
+    work, found = (delayed(study)(case, arguments.repeats) for case in cases), []
+    for case, each in zip(
+        cases, Parallel(arguments.jobs, return_as="generator")(work), strict=True
+    ):
+        found.append(each)
+        print(row(case, arguments.repeats, each), flush=True)
+    print("\n" + summary(cases, found))
 
 
 if __name__ == "__main__":
