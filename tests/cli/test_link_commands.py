@@ -22,7 +22,8 @@ def run(tmp_path, capsys):
         common = ["--use", ODD, "y", "--estimator", "gaussian", "--json", "--plot", str(picture)]
         if command != "discover":
             common += ["--source", ODD, "--target", "y"]
-        assert main([command, str(path), *common, *words]) == 0 and picture.exists()
+        assert main([command, str(path), *common, *words]) == 0
+        assert picture.exists()
         return json.loads(capsys.readouterr().out)
 
     return run

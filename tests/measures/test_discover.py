@@ -42,7 +42,8 @@ def test_a_chain_has_its_direct_links_and_their_bits(chain):
     pairs = data["y"].corr(data["x"].shift(2)), data["z"].corr(data["y"].shift(1))
     assert links_of(table) == {("x", "y", 2), ("y", "z", 1)}
     assert table["bits"].tolist() == pytest.approx(-np.log2(1 - np.square(pairs)) / 2, abs=0.005)
-    assert (table["low"] < table["bits"]).all() and (table["bits"] < table["high"]).all()
+    assert (table["low"] < table["bits"]).all()
+    assert (table["bits"] < table["high"]).all()
     assert table["q_value"].between(table["p_value"], STRICT).all()
 
 
@@ -109,7 +110,8 @@ def test_dependence_within_a_step_gets_no_arrow():
     data["y"] += data["x"]
     table = pif.discover(pif.TimeSeries(data), alpha=STRICT)
     ((first, second, correlation, _),) = table.attrs["same_step"]
-    assert table.empty and (first, second) == ("x", "y")
+    assert table.empty
+    assert (first, second) == ("x", "y")
     assert correlation == pytest.approx(0.5**0.5, abs=0.05)
     assert isinstance(table.attrs["graph"], ADMG)
     assert pif.TimeSeries(data, table.attrs["graph"]).graph.bidirected == ((("x", 0), ("y", 0)),)

@@ -31,7 +31,8 @@ def rng():
 def test_the_peak_is_the_true_delay(delay, measure, rng):
     series = pif.TimeSeries(pair(rng, 1500, 0.5, delay))
     table = pif.sweep_delays(series, "x", "y", range(delay - 2, delay + 3), measure=measure)
-    assert table.attrs["peak"] == delay and table.attrs["p_value"] < 1e-6
+    assert table.attrs["peak"] == delay
+    assert table.attrs["p_value"] < 1e-6
 
 
 def test_a_delay_is_the_single_query_with_a_corrected_test(rng):
@@ -60,7 +61,8 @@ def test_conditions_that_alternate_within_a_recording(rng):
     is_on = np.arange(4000) // 50 % 2
     data = pair(rng, 4000, 0.5 + 0.5 * is_on, 2, WHITE).assign(state=np.where(is_on, "on", "off"))
     (row,) = pif.contrast(pif.TimeSeries(data), "x", "y", by="state").itertuples()
-    assert (row.first, row.second) == ("off", "on") and 0 < row.low < row.difference < row.high
+    assert (row.first, row.second) == ("off", "on")
+    assert 0 < row.low < row.difference < row.high
     assert row.difference == pytest.approx(bits_of(1) - bits_of(0.5), abs=0.09)
 
 
@@ -69,8 +71,8 @@ def test_a_contrast_of_counts_is_the_difference_of_the_groups_information():
     counts["n"] = np.array([9, 1, 1, 9, 5, 5, 5, 5]) * 1000
     table = pif.contrast(pif.Observations(counts, [("x", "y")], weights="n"), "x", "y", by="g")
     assert table["difference"][0] == pytest.approx(stats.entropy([9, 1], base=2) - 1, abs=0.001)
+    graph = [("x", "y"), ("x", "g")]
     with pytest.raises(pif.InfoFlowError, match="affected by"):
-        graph = [("x", "y"), ("x", "g")]
         pif.contrast(pif.Observations(counts, graph, weights="n"), "x", "y", by="g")
 
 
@@ -91,7 +93,8 @@ def test_symmetric_cases_are_students_and_walds():
 def test_the_interval_of_a_skewed_mean_covers_and_agrees_with_its_test(rng):
     found = np.array([population_mean(v - 1) for v in rng.exponential(size=(1500, 15))])
     covers = (found[:, 1] <= 0) & (found[:, 2] >= 0)
-    assert covers.mean() > 0.91 and (covers == (found[:, 3] >= 0.05)).all()
+    assert covers.mean() > 0.91
+    assert (covers == (found[:, 3] >= 0.05)).all()
 
 
 def test_subjects_with_opposite_signs_at_a_far_lag(rng):
@@ -107,7 +110,8 @@ def test_one_subject_is_not_the_population(rng):
     data = subjects(rng, [2, 0, 0, 0, 0, 0])
     options = {"lags": 1, "time_effects": ["levels"], "estimator": "gaussian"}
     result = pif.information_flow(pif.TimeSeries(data, subject="who", **options), "x", "y")
-    assert result.by_subject()["p_value"][0] < 1e-6 and result.p_value > 0.05
+    assert result.by_subject()["p_value"][0] < 1e-6
+    assert result.p_value > 0.05
 
 
 def test_subjects_in_both_conditions_are_paired(rng):
@@ -119,7 +123,8 @@ def test_subjects_in_both_conditions_are_paired(rng):
         data, subject="who", trial="drug", series=["x", "y"], lags=1, time_effects=None
     )
     (row,) = pif.contrast(series, "x", "y", by="drug", measure="granger").itertuples()
-    assert row.low > 0 and "Paired within 5" in row.note
+    assert row.low > 0
+    assert "Paired within 5" in row.note
 
 
 @pytest.mark.parametrize(
