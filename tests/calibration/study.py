@@ -39,7 +39,7 @@ def study(case, repeats=None):
     for rng in np.random.default_rng(seed).spawn(repeats):
         try:
             result = case.estimate(rng)
-        except pif.PositivityError:
+        except pif.InfoFlowError:
             continue
         rows.append((result.bits, result.raw_bits, *result.interval, result.p_value))
     bits, raw, low, high, p_value = np.array(rows).reshape(-1, 5).T
