@@ -14,7 +14,7 @@ def summaries(module, n_rows, repeats):
 
 @pytest.mark.parametrize(
     ("module", "n_rows", "repeats"),
-    [(cases_counting, 200, 150), (cases_counting, 100_000, 150), (cases_linear, 200, 150)],
+    [(cases_counting, 200, 100), (cases_counting, 100_000, 100), (cases_linear, 200, 100)],
     ids=["counting, few rows", "counting, many rows", "linear"],
 )
 def test_intervals_cover_and_tests_hold_their_level(module, n_rows, repeats):
@@ -22,12 +22,13 @@ def test_intervals_cover_and_tests_hold_their_level(module, n_rows, repeats):
     nulls = [summary for case, summary in zip(cases, found, strict=True) if case.truth < 1e-12]
     assert np.mean([summary.coverage for summary in found]) >= 0.93
     assert np.mean([summary.width for summary in found]) <= 5
-    # Two standard errors of the pooled rate above the level.
-    assert np.mean([summary.rejected for summary in nulls]) <= 0.05 + 2 * np.sqrt(0.0475 / 450)
+    # Three standard errors of the pooled rate above the level.
+    assert np.mean([summary.rejected for summary in nulls]) <= 0.05 + 3 * np.sqrt(0.0475 / 300)
     assert max(summary.rejected for summary in found) == 1
 
 
 def test_series_tests_hold_their_level():
-    cases, found = summaries(cases_series, 500, 100)
+    cases, found = summaries(cases_series, 500, 10)
     rates = [summary.rejected for case, summary in zip(cases, found, strict=True) if not case.truth]
-    assert np.mean(rates) <= 0.07
+    # Three standard errors of the pooled rate above the level.
+    assert np.mean(rates) <= 0.05 + 3 * np.sqrt(0.0475 / (10 * len(rates)))

@@ -275,7 +275,7 @@ def test_breath_drives_heart(reference_data, measure):
     "estimate",
     [
         lambda rng: cases_nonlinear.flow("zero", 150, rng),
-        lambda rng: cases_nonlinear.transfer(cases_nonlinear.too_few_lags, 150, rng),
+        lambda rng: cases_nonlinear.transfer(cases_nonlinear.too_few_lags, 400, rng),
         lambda rng: cases_nonlinear.transfer(cases_nonlinear.coupled_the_other_way, 150, rng),
     ],
 )

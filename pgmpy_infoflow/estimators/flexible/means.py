@@ -20,7 +20,8 @@ from ...graphs.formula import Formula, Probability, Sum, terms
 from ...regression.continuous import fit_mean
 from ...regression.discrete import fit_levels
 from ...regression.model import Model
-from ...regression.terms import standardised
+from ...regression.terms import Term, standardised
+from ...variables import without
 from ..fit import MeanFit, Replicates, Settings
 from ..positivity import overlap_gaps
 from .fitted import FittedPlan
@@ -28,6 +29,8 @@ from .simulation import Draw, Gradients, fixed_values, summed_scores, uniforms
 
 # Draws are a whole multiple of the rows, so that unweighted rows count exactly alike.
 _FEWEST_DRAWS, _MOST_DRAWS = 4_000, 100_000
+# At this many rows each, squares widen an interval by about half a percent.
+_ROWS_A_SQUARE = 100
 
 
 def fit_means(plan: Plan, design: Design, settings: Settings) -> MeanFit:
@@ -44,6 +47,11 @@ def fit_means(plan: Plan, design: Design, settings: Settings) -> MeanFit:
         for name in query.source
         if name in term.given and sample.columns[name].is_discrete
     ]
+    # A faint curve escapes the search and still biases a mean, so ample rows pay for squares.
+    smooth = [regressions.input(name) for name in without(term.given, query.source)]
+    squares: list[Term] = [((v, "square"),) for v in smooth if not v.is_categorical]
+    if _ROWS_A_SQUARE * len(squares) <= sample.n_rows:
+        needed += squares
     if is_risk := len(own.levels) == 2:
         codes = np.searchsorted(own.levels, own.values)
         model = fit_levels(codes, problem.weights, needed, problem.search, ordered=False)
