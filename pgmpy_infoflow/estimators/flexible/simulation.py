@@ -215,7 +215,7 @@ def simulate(
     weights = np.exp(np.maximum(logs - proposal + setting.log_weight[:, 0], -60))
     outer = summed_scores(setting.drawn, np.ones((n_points, 1)))
     first, second = (
-        {part: outer.get(part, 0) + own.get(part, 0) for part in outer.keys() | own.keys()}
+        {**outer, **{part: gradient + outer.get(part, 0) for part, gradient in own.items()}}
         for own in found.gradients
     )
     is_saturated = (

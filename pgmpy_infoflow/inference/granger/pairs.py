@@ -144,14 +144,14 @@ class _VectorAutoregression:
         needed = needed_length(sources[:, None], targets, min(n_rows, GLANCE))
         pasts = [max(map(memory, self._past[lags])) for lags in self._lags]
         presents = [*map(memory, self._present)]
-        rows = {0: Column(errors[0])}
+        rows = Sample({0: Column(errors[0])})
         schemes: dict[int, Jackknife] = {}
         gathered: dict[int, dict[tuple[int, int], Jackknife]] = defaultdict(dict)
         for source, target in permutations(range(len(errors)), 2):
             length = block_length(n_rows, int(needed[source, target]))
             dependence = blocks(n_rows, length, max(pasts[source], presents[target]))
             if length not in schemes:
-                schemes[length] = Jackknife.of(Sample(rows, dependence=dependence), most)
+                schemes[length] = Jackknife.of(replace(rows, dependence=dependence), most)
             replication = replace(schemes[length].replication, slow_dof=dependence.slow_dof)
             gathered[length][source, target] = replace(schemes[length], replication=replication)
         return list(gathered.values())
