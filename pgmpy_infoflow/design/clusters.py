@@ -39,7 +39,8 @@ def assignment_groups(data: pd.DataFrame, source: Group, unused: Group) -> Itera
             if (groups < 0).any() or not all(_is_constant_within(v, groups) for v in values):
                 break
         else:
-            if _FEWEST_CLUSTERS <= len(levels) <= len(data) / 1.5:
+            varies = any(own.max() > 0 for own in values)
+            if varies and _FEWEST_CLUSTERS <= len(levels) <= len(data) / 1.5:
                 yield name
 
 
