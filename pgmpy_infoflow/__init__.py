@@ -15,9 +15,12 @@ if TYPE_CHECKING:
     from .files.tables import read_table
     from .graphs.identification import identify
     from .graphs.separation import is_ud_separated, layers
+    from .measures.attribution import attribute
     from .measures.average import average_effect
+    from .measures.capacity import causal_capacity
     from .measures.comparison import compare
     from .measures.contrast import contrast
+    from .measures.decomposition import decompose
     from .measures.delays import sweep_delays
     from .measures.discover import discover
     from .measures.edges import edge_flows
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
     from .measures.message import message_flow, message_information
     from .measures.pairs import pairwise
     from .measures.result import Result
+    from .measures.sensitivity import sensitivity
     from .measures.sweeps import sweep_bins, sweep_lags
     from .measures.transfer import transfer_entropy
     from .measures.windows import sweep_windows
@@ -46,10 +50,13 @@ __all__ = [
     "Result",
     "TimeSeries",
     "TooLargeError",
+    "attribute",
     "average_effect",
+    "causal_capacity",
     "causal_effect",
     "check_graph",
     "compare",
+    "decompose",
     "contrast",
     "discover",
     "edge_flows",
@@ -69,6 +76,7 @@ __all__ = [
     "read_model",
     "read_table",
     "scan_table",
+    "sensitivity",
     "stationary",
     "sweep_bins",
     "sweep_delays",
@@ -82,10 +90,13 @@ _HOMES = {
     "Observations": "systems.observations",
     "Result": "measures.result",
     "TimeSeries": "systems.series",
+    "attribute": "measures.attribution",
     "average_effect": "measures.average",
+    "causal_capacity": "measures.capacity",
     "causal_effect": "measures.effect",
     "check_graph": "measures.graph_check",
     "compare": "measures.comparison",
+    "decompose": "measures.decomposition",
     "contrast": "measures.contrast",
     "discover": "measures.discover",
     "edge_flows": "measures.edges",
@@ -103,6 +114,7 @@ _HOMES = {
     "read_model": "files.models",
     "read_table": "files.tables",
     "scan_table": "files.scan",
+    "sensitivity": "measures.sensitivity",
     "stationary": "systems.dynamic",
     "sweep_bins": "measures.sweeps",
     "sweep_delays": "measures.delays",

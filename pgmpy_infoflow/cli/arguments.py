@@ -48,6 +48,12 @@ def build_parser() -> argparse.ArgumentParser:
     )
     flow.add_argument("--by-state", action="store_true", help="the flow at each imposed state")
     flow.add_argument("--sweep-bins", type=int, metavar="N", help="repeat with 2 to N bins")
+    flow.add_argument("--through", **_MANY, metavar="NAME", help="only the routes through these")
+    flow.add_argument("--avoiding", **_MANY, metavar="NAME", help="only the routes around these")
+    flow.add_argument(
+        "--source-distribution", **_MANY, metavar="uniform|STATE=P", help="a policy for the source"
+    )
+    flow.add_argument("--source-sd", type=float, metavar="SD", help="a normal policy, if linear")
 
     effect = command(
         "effect",
@@ -67,6 +73,36 @@ def build_parser() -> argparse.ArgumentParser:
         help="NAME=STATE gives that state's risk",
     )
     _gaps(effect)
+
+    sensitivity = command(
+        "sensitivity",
+        "could a hidden confounder explain the flow?",
+        _pair,
+        _do,
+        _system,
+        _reading,
+        _output,
+    )
+    sensitivity.add_argument(
+        "--strengths", nargs="+", type=float, metavar="X", help="partial R squared, or odds ratios"
+    )
+    sensitivity.add_argument(
+        "--benchmark", **_MANY, metavar="NAME", help="measured confounders to compare with"
+    )
+    _gaps(sensitivity)
+
+    attribute = command("attribute", "each cause's share of the flow into a target", *on_file)
+    attribute.add_argument("--target", **_MANY, required=True, metavar="NAME")
+    attribute.add_argument(
+        "--source", "--sources", **_MANY, metavar="NAME", help="default: the target's parents"
+    )
+
+    decompose = command(
+        "decompose", "two sources' unique, redundant and synergistic flow", _pair, _do, *on_file
+    )
+    decompose.add_argument("--redundancy", choices=("broja", "min"), default="broja")
+
+    command("capacity", "the most flow that a policy for the source can give", _pair, _do, *on_file)
 
     compare = command(
         "compare", "flow beside measures of prediction, both ways", _pair, _given, *on_file

@@ -16,6 +16,7 @@ from ..errors import InfoFlowError
 from ..files.output import require_writable, table_to_csv, write_output
 from ..systems.base import System
 from . import link_commands
+from .follow_ups import COMMANDS, setting
 from .names import conditions, variables
 from .printing import as_json, as_text, printable
 from .questions import intervention, pair, resampling, save_overlap
@@ -122,8 +123,11 @@ def _single(result: Any) -> Answer:
 
 def _flow(arguments: Namespace, system: Any) -> Answer:
     options = intervention(arguments, system) | resampling(arguments, gaps=True)
+    routes = setting(arguments, system)
     if arguments.sweep_bins is None:
-        return _single(pif.information_flow(*pair(arguments, system), **options))
+        return _single(pif.information_flow(*pair(arguments, system), **routes, **options))
+    if any(routes.values()):
+        raise InfoFlowError("--sweep-bins is for the whole flow, under the source's own policy")
     if arguments.sweep_bins < 2 or arguments.by_state:
         raise InfoFlowError("--sweep-bins takes a number from 2 up, and no --by-state")
     table = pif.sweep_bins(*pair(arguments, system), range(2, arguments.sweep_bins + 1), **options)
@@ -249,4 +253,5 @@ _COMMANDS: dict[str, Callable[..., Answer]] = {
     "check": _check,
     "identify": _identify,
     "reproduce": _reproduce,
+    **COMMANDS,
 }

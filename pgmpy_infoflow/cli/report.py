@@ -64,6 +64,12 @@ def build_report(arguments: Namespace) -> Page:
         table = pif.average_effect(system, source, target, **imposed, **gaps)
         page.table(table, lambda: pif.plot.effect(table))
 
+    def sensitivity() -> None:
+        gaps = {name: options[name] for name in options.keys() & {"max_unsupported"}}
+        table = pif.sensitivity(system, source, target, do=do, **gaps)
+        page.paragraph(table.attrs["summary"], "lead")
+        page.picture(lambda: pif.plot.sensitivity(table))
+
     def overlap() -> None:
         page.picture(lambda: pif.plot.overlap(system, source, target, **imposed))
 
@@ -101,6 +107,8 @@ def build_report(arguments: Namespace) -> Page:
             section("Overlap", overlap)
         if arguments.among:
             page.paragraph("--among applies up to here. What follows is about all the rows.")
+        if isinstance(system, pif.Observations) and len(source) == len(target) == 1:
+            section("Could a hidden confounder explain it?", sensitivity)
         section("Flow beside prediction", comparison)
     if arguments.graph or not is_series:
         section("The graph and its edges", edges)

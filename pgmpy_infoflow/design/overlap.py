@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy.special import ndtr
@@ -39,11 +40,11 @@ def contrasts(plan: Plan) -> Iterator[Contrast]:
     """Where a plan sets a variable apart from others that it may depend on."""
     query = plan.query
     usual: Group = ()
-    if isinstance(plan.source, Probability):
+    if isinstance(plan.source, Probability) or plan.independent:
         usual = plan.source.given
-    for term in terms(plan.target):
-        strata = without(term.given, query.source)
-        for name in query.source:
+    for term, group in product(terms(plan.target), plan.independent or [query.source]):
+        strata = without(term.given, group)
+        for name in group:
             if name in term.given and without(strata, usual):
                 yield Contrast(term, name, strata, tuple(n for n in usual if n in strata))
 

@@ -12,6 +12,7 @@ import numpy as np
 from ..graphs.formula import Conditional, Formula, Probability, Sum, summed, terms
 from ..queries import Query
 from ..variables import Group, without
+from .policy import Policy
 
 TermRegimes: TypeAlias = Mapping[Probability, tuple[int, ...]]
 
@@ -30,6 +31,10 @@ class Plan:
         formula has no such term.
     regimes
         For each term, the experiments whose rows count for it. Empty without experiments.
+    independent
+        Groups of variables that are each drawn apart from the others.
+    policy
+        What replaces the distribution of the source, if the user chose one.
     """
 
     query: Query
@@ -39,6 +44,8 @@ class Plan:
     tested: Probability | None = None
     regimes: TermRegimes = field(default_factory=dict)
     estimand: str = ""
+    independent: tuple[Group, ...] = ()
+    policy: Policy | None = None
 
     @classmethod
     def observational(cls, query: Query) -> Plan:
@@ -69,7 +76,8 @@ class Plan:
         """Whether the factors are just P(S), P(A | S) and P(B | A, S)."""
         condition, source = {*self.query.condition}, {*self.query.source}
         return (
-            isinstance(self.source, Probability)
+            self.policy is None
+            and isinstance(self.source, Probability)
             and isinstance(self.target, Probability)
             and (not self.query.averaged or isinstance(self.condition, Probability))
             and {*self.source.given} == condition

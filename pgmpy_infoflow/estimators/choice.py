@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +11,13 @@ from ..design.counts import Cells
 from ..design.design import Design
 from ..design.plan import Plan
 from ..design.sample import Sample
+from ..errors import InfoFlowError
 from ..graphs.formula import Conditional, Formula, Probability, Sum
+from ..laws.gaussian import GaussianLaw
+from ..laws.law import BITS_PER_NAT
+from ..laws.sample import SampleLaw
 from ..queries import Options
+from ..variables import Group, labels
 from .counting import estimator as counting
 from .fit import Fit, MeanFit, Settings
 from .linear import estimator as linear
@@ -19,6 +25,8 @@ from .linear import estimator as linear
 # A regression reads at most this many observations, which is enough for three digits; and fewer,
 # down to the second figure, if all the regressions' columns would pass the third.
 _MOST_ROWS, _FEWEST_ROWS, _MOST_NUMBERS = 500_000, 5_000, 20_000_000
+# Two fits whose flows differ by less than this many standard errors lie in each other's intervals.
+_CLOSE = 1.5
 # Long histories of a slow series occur in a few bursts each, which counts would take as many rows.
 _MOST_COUNTED_LAGS = 3
 
@@ -45,6 +53,69 @@ def fit(estimator: str, plan: Plan, design: Design, options: Options) -> Fit:
     if textbook is None:
         return found
     return replace(found, textbook_bits=textbook.textbook_bits, local_bits=textbook.local_bits)
+
+
+def fit_table(estimator: str, plan: Plan, design: Design, options: Options) -> Fit:
+    """A fit whose law is a `TableLaw`, which holds the target's distribution at each setting."""
+    if counts(estimator, plan, design):
+        return fit(estimator, plan, design, options)
+    if continuous := _continuous(plan, design):
+        raise needs_states(continuous)
+    if estimator == "copula" or is_linear(estimator, plan, design):
+        raise InfoFlowError(
+            "this question reads the effect of each state of the source, which a Gaussian law does "
+            'not hold. Use estimator="auto", or bins.'
+        )
+    from .flexible.channel import fit_channel
+
+    return fit_channel(plan, _as_single_rows(plan, design))
+
+
+def fit_table_or_gaussian(estimator: str, plan: Plan, design: Design, options: Options) -> Fit:
+    is_gaussian = estimator == "copula" or is_linear(estimator, plan, design)
+    if counts(estimator, plan, design) or not (is_gaussian or _continuous(plan, design)):
+        return fit_table(estimator, plan, design, options)
+    found = fit_gaussian_if_close(estimator, plan, design, options)
+    if not isinstance(found.law, GaussianLaw):
+        raise InfoFlowError(
+            "this question needs a discrete or a Gaussian law, but the best fit with the "
+            f"continuous {labels(_continuous(plan, design))} is not Gaussian. Set bins, or assume "
+            'estimator="gaussian" or "copula".'
+        )
+    return found
+
+
+def fit_gaussian_if_close(estimator: str, plan: Plan, design: Design, options: Options) -> Fit:
+    """The usual fit, or the linear one if what the search added hardly changes the flow."""
+    found = fit(estimator, plan, design, options)
+    if not isinstance(found.law, SampleLaw):
+        return found
+    plain = linear.fit(plan, design, options.n_resamples != 0)
+    searched, bits = found.law.bits()[0], plain.law.bits()[0]
+    error = BITS_PER_NAT * math.sqrt((1 - 4**-bits + 1 / design.data.total) / design.data.total)
+    return plain if abs(searched - bits) < _CLOSE * error else found
+
+
+def fit_normal(estimator: str, plan: Plan, design: Design, options: Options) -> Fit:
+    """A linear fit in the source's own units, as a normal policy needs."""
+    if estimator != "gaussian" or plan.query.source[0] not in _continuous(plan, design):
+        raise InfoFlowError('a normal policy needs a continuous source and estimator="gaussian"')
+    return fit(estimator, plan, design, options)
+
+
+def needs_states(names: Group) -> InfoFlowError:
+    return InfoFlowError(
+        f"this question needs states, but {labels(names)} is continuous. Cut it into bins, fix "
+        "it if it is imposed, or give a flow the source_distribution=scipy.stats.norm(...)."
+    )
+
+
+def _continuous(plan: Plan, design: Design) -> Group:
+    """The continuous variables among those that are set."""
+    data, names = design.data, plan.query.averaged + plan.query.source
+    return tuple(
+        n for n in names if not isinstance(data, Sample) or not data.columns[n].is_discrete
+    )
 
 
 def fit_means(estimator: str, plan: Plan, design: Design, settings: Settings) -> MeanFit:

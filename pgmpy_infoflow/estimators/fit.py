@@ -17,6 +17,9 @@ from ..variables import Name
 if TYPE_CHECKING:
     import pandas as pd
 
+    from .flexible.fitted import FittedPlan
+    from .linear.kernels import LinearModel
+
 Value = TypeVar("Value")
 Mapped = TypeVar("Mapped")
 
@@ -67,6 +70,8 @@ class Fit:
         The labels of the law's discrete states, and the pointwise value of each row.
     textbook_bits
         A model-free estimate for comparison with other packages, if the law's own is not one.
+    model
+        The regressions behind the law, for questions that change them or draw from them again.
     """
 
     estimator: str
@@ -83,6 +88,7 @@ class Fit:
     local_bits: Callable[[], np.ndarray] | None = None
     textbook_bits: float | None = None
     notes: tuple[str, ...] = ()
+    model: LinearModel | FittedPlan | None = None
 
 
 @dataclass(frozen=True)

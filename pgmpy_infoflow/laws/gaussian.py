@@ -77,6 +77,19 @@ class GaussianLaw:
         errors = whitening(centre.noise).mT @ (self.slopes - centre.slopes) @ root
         return errors.reshape(len(errors), -1) * np.sqrt(BITS_PER_NAT / 2)
 
+    def part(self, own: np.ndarray, hidden: np.ndarray) -> GaussianLaw:
+        """For independent sources, the law of the columns `own` given all but the `hidden` ones."""
+        source, slopes = self.source[:, own][..., own], self.slopes[..., own]
+        unseen = self.slopes * hidden
+        return GaussianLaw(source, slopes, self.noise + unseen @ self.source @ unseen.mT)
+
+    def standardised(self) -> GaussianLaw:
+        """The same with targets of unit variance, which is what `bits` takes rounding to be of."""
+        spread = self.slopes @ self.source @ self.slopes.mT + self.noise
+        scale = np.sqrt(np.diagonal(spread, axis1=-2, axis2=-1))[..., None]
+        scale = np.where(scale > 0, scale, 1.0)
+        return GaussianLaw(self.source, self.slopes / scale, self.noise / scale / scale.mT)
+
     def at(self, state: int) -> GaussianLaw:
         return self
 

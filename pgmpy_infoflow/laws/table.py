@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -89,6 +89,13 @@ class TableLaw:
         changes -= (own - outcomes) / np.maximum(outcomes, _TINY)
         possible = np.where(centre.joint > 0, changes, 0.0)
         return (np.sqrt(centre.joint * BITS_PER_NAT / 2) * possible).reshape(len(changes), -1)
+
+    def part(self, sizes: Sequence[int], own: int, hidden: Collection[int]) -> TableLaw:
+        """For independent sources of `sizes` states, the law of one given all but the `hidden`."""
+        joint = self.joint
+        joint = joint.reshape(len(joint), joint.shape[1], *sizes, -1)
+        joint = np.moveaxis(joint.sum(tuple(2 + n for n in hidden), keepdims=True), 2 + own, -2)
+        return TableLaw.of_joint(joint.reshape(len(joint), -1, *joint.shape[-2:]))
 
     def at(self, state: int) -> TableLaw:
         own = slice(state, state + 1)

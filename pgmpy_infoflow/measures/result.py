@@ -15,7 +15,7 @@ import numpy as np
 
 from ..errors import InfoFlowError
 from ..queries import Estimate, Query
-from ..variables import Group, Name, label
+from ..variables import Group, Name, label, labels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,6 +51,8 @@ class Result(Estimate):
     unsupported, bounds
         The largest share, over the source's values, of its effect that rests on configurations
         never seen; and the range of the flow over every way of filling them in.
+    routes, source_distribution
+        The routes that the flow is along, in words, and the policy for the source, if not its own.
     signed_bits
         `bits` before it is cut off at zero, which can be averaged without bias.
     subjects
@@ -75,6 +77,8 @@ class Result(Estimate):
     target: Group
     condition: Group = ()
     fixed: Mapping[Name, Hashable] = field(default_factory=dict)
+    routes: str = ""
+    source_distribution: Mapping[Hashable, object] | str | None = None
 
     @classmethod
     def of(cls, measure: str, query: Query, estimate: Estimate) -> Result:
@@ -89,9 +93,9 @@ class Result(Estimate):
 
     @property
     def title(self) -> str:
-        causal = self.measure == "information_flow"
+        causal = self.measure in ("information_flow", "causal_capacity")
         query = Query(self.source, self.target, self.condition, causal, self.fixed)
-        return f"{self.measure.replace('_', ' ').capitalize()} {query}"
+        return f"{self.measure.replace('_', ' ').capitalize()} {query} {self.routes}".rstrip()
 
     @property
     def headline(self) -> str:
@@ -150,6 +154,8 @@ class Result(Estimate):
             lines.append(("subjects", "from {:.4g} through {:.4g} to {:.4g} bits".format(*spread)))
         if self.effect_line is not None and (effect := self.effect_line()):
             lines.append(("effect", effect))
+        if self.source_distribution is not None:
+            lines.append(("policy", _policy_in_words(self.source_distribution)))
         if self.share is not None:
             lines.append(("share", f"{self.share:.2%} of the target's uncertainty"))
         if self.raw_bits != self.bits and not math.isnan(self.bits):
@@ -177,6 +183,13 @@ class Result(Estimate):
 
     def _repr_html_(self) -> str:
         return f'<pre style="white-space: pre-wrap">{escape(repr(self))}</pre>'
+
+
+def _policy_in_words(policy: object) -> str:
+    if not isinstance(policy, Mapping):
+        return f"{policy:.3g}" if isinstance(policy, float) else str(policy)
+    used = (f"{state}: {_policy_in_words(p)}" for state, p in policy.items() if p)
+    return "{" + labels(used, 8) + "}"
 
 
 def sentence(note: str) -> str:

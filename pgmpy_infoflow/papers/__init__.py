@@ -12,6 +12,7 @@ from .ay_polani import (
     scenario,
     scenario_samples,
 )
+from .perception_action import perception_action_loop
 from .reproduction import example_7_curves, figure_1b, figure_1c, reproduce
 from .schalkwijk_kailath import (
     schalkwijk_kailath,
@@ -31,6 +32,7 @@ __all__ = [
     "figure_1b",
     "figure_1c",
     "markov_chain",
+    "perception_action_loop",
     "reproduce",
     "scenario",
     "scenario_samples",

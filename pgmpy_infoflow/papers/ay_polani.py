@@ -115,7 +115,7 @@ def example_4(probabilities: Sequence[float] = (0.25, 0.25, 0.25, 0.25)) -> Disc
         "Y": (["X"], lambda y, x: y == x[1]),
         "Z": (["X", "Y"], lambda z, x, y: z == (x[0], y)),
     }
-    return _network(mechanisms, {"X": pairs, "Y": _BITS, "Z": pairs})
+    return network(mechanisms, {"X": pairs, "Y": _BITS, "Z": pairs})
 
 
 def example_5(case: int) -> DiscreteBayesianNetwork:
@@ -171,7 +171,7 @@ def markov_chain(
         ("X", 0): ((), lambda x: initial[x]),
         ("X", 1): ([("X", 0)], lambda x, before: transition[before][x]),
     }
-    return _network(mechanisms, dict.fromkeys(mechanisms, range(len(initial))), dynamic=True)
+    return network(mechanisms, dict.fromkeys(mechanisms, range(len(initial))), dynamic=True)
 
 
 def example_6(case: int) -> DynamicBayesianNetwork:
@@ -207,7 +207,7 @@ def example_6(case: int) -> DynamicBayesianNetwork:
         ("X", 1): ([(for_x, 0), ("coin", 1)], lambda x, before, _: x == sign * before),
         ("Y", 1): ([(for_y, 0), ("coin", 1)], lambda y, before, _: y == sign * before),
     }
-    return _network(mechanisms, dict.fromkeys(mechanisms, _SPINS), dynamic=True)
+    return network(mechanisms, dict.fromkeys(mechanisms, _SPINS), dynamic=True)
 
 
 def example_7(beta: float) -> DynamicBayesianNetwork:
@@ -323,15 +323,15 @@ def _require_choice(what: str, choice: int, choices: tuple[int, ...]) -> None:
 def _diamond(z: Callable[..., float]) -> DiscreteBayesianNetwork:
     copy: Mechanism = (["W"], lambda state, w: state == w)
     mechanisms: dict[Name, Mechanism] = {"W": _COIN, "X": copy, "Y": copy, "Z": (["X", "Y"], z)}
-    return _network(mechanisms, dict.fromkeys(mechanisms, _BITS))
+    return network(mechanisms, dict.fromkeys(mechanisms, _BITS))
 
 
 def _two_spins(x: Mechanism, y: Mechanism) -> DynamicBayesianNetwork:
     mechanisms: dict[Name, Mechanism] = {("X", 0): _COIN, ("Y", 0): _COIN, ("X", 1): x, ("Y", 1): y}
-    return _network(mechanisms, dict.fromkeys(mechanisms, _SPINS), dynamic=True)
+    return network(mechanisms, dict.fromkeys(mechanisms, _SPINS), dynamic=True)
 
 
-def _network(
+def network(
     mechanisms: Mapping[Name, Mechanism],
     states: Mapping[Name, Sequence[Hashable]],
     dynamic: bool = False,

@@ -1,5 +1,6 @@
 """Pictures of graphs and results. Each function takes `ax=None` and returns the Axes."""
 
+from .confounding import sensitivity
 from .courses import message, sweep
 from .effects import effect
 from .estimates import check, comparison, estimate, null
@@ -7,6 +8,7 @@ from .export import save, svg
 from .link_network import links
 from .matrices import heatmap
 from .network import graph
+from .portions import shares
 from .positivity import overlap
 from .profiles import delays, groups, subjects, windows
 
@@ -24,6 +26,8 @@ __all__ = [
     "null",
     "overlap",
     "save",
+    "sensitivity",
+    "shares",
     "subjects",
     "svg",
     "sweep",

@@ -101,7 +101,7 @@ def estimate(result: Result, *, by_state: bool = True, ax: Axes | None = None) -
             states = states.nlargest(MAX_ROWS, "probability")
         names = ["all states", *_state_names(states)]
         table = pd.concat([table, states.filter(["bits", "low", "high"])], ignore_index=True)
-    ax = _named_rows(ax, names, table, [0] + [1] * (len(table) - 1), np.zeros(len(table), bool))
+    ax = named_rows(ax, names, table, [0] + [1] * (len(table) - 1), np.zeros(len(table), bool))
     if len(table) > 1:
         ax.axhline(0.5, color=PALE, linewidth=0.8)
     ax.set_xlabel(style.wrapped(ax.get_xlabel() + note, 70))
@@ -144,7 +144,7 @@ def check(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     order = order[: np.clip(failed.sum(), MAX_ROWS // 2, MAX_ROWS)]
     shown = table.iloc[order]
     names = [str(text) for text in shown["implication"]]
-    ax = _named_rows(ax, names, shown, failed[order].astype(int).tolist(), ~failed[order], 0.3)
+    ax = named_rows(ax, names, shown, failed[order].astype(int).tolist(), ~failed[order], 0.3)
     ax.set_xlabel("bits, where the graph implies 0")
     title = f"The data contradict {failed.sum():,} of {len(table):,} implications"
     style.titled(ax, title + f"; {len(order)} are shown" * (len(table) > len(order)))
@@ -211,7 +211,7 @@ def _key(kind: int, **look: Unpack[style.Look]) -> Line2D:
     return style.key(COLOURS[kind % 6], **look)
 
 
-def _named_rows(
+def named_rows(
     ax: Axes | None,
     names: list[str],
     table: pd.DataFrame,

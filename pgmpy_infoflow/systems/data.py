@@ -32,6 +32,8 @@ from .orientations import over_orientations
 if TYPE_CHECKING:
     from .cpds import Cpd
 
+Fitter = Callable[[str, Plan, Design, Options], Fit]
+
 
 class DataSystem(System):
     """A system that estimates from rows."""
@@ -88,12 +90,25 @@ class DataSystem(System):
         self, query: Query, analyses: Iterator[tuple[Plan, Design]], options: Options
     ) -> Estimate:
         """Design, fit, law, inference."""
+        if (best := self.best_fit(query, analyses, options)) is None:
+            return self._proved_zero(query, options)
+        fit, plan, design = best
+        return described(estimate(fit, plan, design, options), design, fit.local_bits)
+
+    def best_fit(
+        self,
+        query: Query,
+        analyses: Iterator[tuple[Plan, Design]],
+        options: Options,
+        fitter: Fitter = choice.fit,
+    ) -> tuple[Fit, Plan, Design] | None:
+        """The fit that leaves least open, if it meets positivity; None if there is no analysis."""
         fits: list[tuple[Fit, Plan, Design]] = []
         refusal: InfoFlowError | None = None
         for plan, design in analyses:
             _require_states(plan.query.fixed, design)
             try:
-                fits.append((choice.fit(self.estimator, plan, design, options), plan, design))
+                fits.append((fitter(self.estimator, plan, design, options), plan, design))
             except TooLargeError as error:
                 refusal = refusal or error
                 continue
@@ -103,11 +118,12 @@ class DataSystem(System):
         if not fits:
             if refusal is not None:
                 raise refusal
-            return self._proved_zero(query, options)
+            return None
         fit, plan, design = min(fits, key=lambda found: _openness(found[0]))
         offers_overlap = not design.is_series and query.among is None and plan.tested is not None
+        offers_overlap &= not plan.independent and plan.policy is None
         require_positivity(query, fit.gaps, options.max_unsupported, offers_overlap)
-        return described(estimate(fit, plan, design, options), design, fit.local_bits)
+        return fit, plan, design
 
     def _oriented(
         self, query: Query, options: Options, done: dict[object, Estimate], graph: CausalGraph

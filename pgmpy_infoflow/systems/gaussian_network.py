@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InfoFlowError
+from ..laws.gaussian import GaussianLaw
 from ..laws.loadings import bits_from_row, gaussian_bits, lengths, settled, signal_bits
 from ..limits import require_memory
 from ..queries import QUANTILES, Means, Options, Query
@@ -82,6 +83,15 @@ class GaussianNetwork(Network):
         self.check(query.variables)
         slopes = self._expand(query.target, query.source + query.condition).slopes
         return not slopes[:, : len(query.source)].any()
+
+    def law(self, query: Query) -> GaussianLaw:
+        """The law of equation 9, as a batch of one."""
+        _numbers(query.fixed)
+        source = self._expand(query.source, query.condition).loadings[None]
+        _, slopes, noise = self._expand(query.target, query.source + query.condition)
+        return GaussianLaw(
+            source @ source.mT, slopes[None, :, : len(query.source)], (noise @ noise.T)[None]
+        )
 
     def _bits(self, query: Query) -> float:
         n_given, n_sources = len(query.condition), len(query.source)

@@ -20,12 +20,12 @@ from ..design.population import among_overlap, among_treated, subgroup_graph, su
 from ..design.rows import Roles, Rows
 from ..design.sample import Sample
 from ..design.weights import is_survey
-from ..errors import InfoFlowError
+from ..errors import InfoFlowError, NotIdentifiableError
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.conversion import GraphLike, as_causal_graph
-from ..queries import Query
+from ..queries import Estimate, Options, Query
 from ..variables import Group, Name, label, labels, require_known, suggestion, without
-from .data import DataSystem
+from .data import DataSystem, described
 from .tables import as_table
 
 if TYPE_CHECKING:
@@ -165,6 +165,18 @@ class Observations(DataSystem):
     @property
     def variables(self) -> Group:
         return without(self.graph.nodes, self.graph.latents)
+
+    def information(self, query: Query, options: Options) -> Estimate:
+        try:
+            return super().information(query, options)
+        except NotIdentifiableError as refusal:
+            self.require_variables(query.variables)
+            if self.regimes or self.graph.undirected:
+                raise
+            from .instruments import instrumented
+
+            found = instrumented(refusal, self.estimator, self.graph, self.select, query, options)
+            return described(*found, None)
 
     def plans(self, query: Query, graph: CausalGraph) -> Iterator[Plan]:
         if isinstance(query.among, Mapping):

@@ -29,6 +29,7 @@ class FullTables:
         self.size = max(self.tables.size, len(cells.counts))
         for name, state in query.fixed.items():
             self.tables.state_code(name, state)
+        self._policy = plan.policy.table(query, cells.states) if plan.policy else None
         self.counts = self.tables.count(cells.counts[None])
         self.filled = filled_probabilities(self.counts)
 
@@ -36,12 +37,13 @@ class FullTables:
         plan, query = self.plan, self.plan.query
         groups = (query.averaged, query.source, query.target)
         formulas = (plan.condition, plan.source, plan.target)
-        return TableLaw(
-            *(
-                self.tables.evaluate(formula, probabilities, groups[: number + 1], query.fixed)
-                for number, formula in enumerate(formulas)
-            )
+        condition, source, target = (
+            self.tables.evaluate(formula, probabilities, groups[: number + 1], query.fixed)
+            for number, formula in enumerate(formulas)
         )
+        if self._policy is not None:
+            source = np.broadcast_to(self._policy, source.shape)
+        return TableLaw(condition, source, target)
 
     def single(self, probabilities: Tables) -> TableLaw:
         channels = self.channels(probabilities)

@@ -57,7 +57,7 @@ def fit(plan: Plan, design: Design, scored: bool) -> Fit:
         data = replace(sample, columns=columns)
         found = replace(linear.fit(plan, replace(design, data=data), scored, NAME), notes=())
     else:
-        found = _simulated(fitted, scored)
+        found = simulated(fitted, scored)
         if found.open_range is not None and not plan.query.fixed:
             # Many columns can share more than particles can resolve, which a copula can still show.
             copula = linear.fit(plan, linear.ranked(design), scored, "copula")
@@ -72,7 +72,7 @@ def fit_strength(edge: Plan, design: Design, scored: bool) -> Fit:
     assert isinstance(sample, Sample)
     parents = Probability(query.condition + query.source)
     plan = replace(edge, condition=parents, source=Sum((), ()))
-    return _simulated(
+    return simulated(
         FittedPlan(plan, Regressions(sample), False), scored, Probability(query.source)
     )
 
@@ -139,7 +139,7 @@ def _gaussian_columns(fitted: FittedPlan) -> dict[Name, Column] | None:
     return columns
 
 
-def _simulated(fitted: FittedPlan, scored: bool, reference: Formula | None = None) -> Fit:
+def simulated(fitted: FittedPlan, scored: bool, reference: Formula | None = None) -> Fit:
     plan, sample = fitted.plan, fitted.regressions.sample
     for n_points, enough_for in _POINTS.items():
         found = simulate(fitted, n_points, scored, reference)
@@ -172,6 +172,7 @@ def _simulated(fitted: FittedPlan, scored: bool, reference: Formula | None = Non
         entropy=entropy,
         states=(lambda: index) if discrete or not plan.query.condition else None,
         local_bits=partial(_local_bits, fitted),
+        model=fitted,
         notes=(_SATURATED,) * is_saturated,
     )
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from ...laws.table import entropy
 from ...queries import MAX_UNSUPPORTED
 from ...regression.least_squares import independent, regress, whitening
 from ...regression.terms import FEW_LEVELS
-from ...variables import labels
+from ...variables import labels, without
 from ..fit import Fit, Gaps, MeanFit, Replicates, Settings
 from ..positivity import bounds_around, overlap_gaps
 from .kernels import Kernels, LinearModel
@@ -50,10 +51,13 @@ def fit(plan: Plan, design: Design, replicated: bool, name: str = "gaussian") ->
     def law(kernels: Kernels) -> Law:
         source = model.evaluate(plan.source, kernels, query.source)
         target = model.evaluate(plan.target, kernels, query.target)
+        if plan.policy is not None and plan.policy.variance is not None:
+            variance = plan.policy.variance / model.moments.encoding.scale[sources] ** 2
+            source = replace(source, covariance=np.broadcast_to(variance, source.covariance.shape))
         return GaussianLaw(source.covariance, target.slopes_on(sources), target.covariance)
 
     centre = law(model.kernels)
-    bits, ceiling = float(centre.bits()[0]), _ceiling(plan, data)
+    bits, ceiling = float(centre.bits()[0]), ceiling_of_linear(plan, data)
     gaps, share, notes = _gaps(plan, design, model)
     if bits == math.inf:
         notes += (f"{labels(query.target)} is an exact linear function of the other columns.",)
@@ -81,6 +85,7 @@ def fit(plan: Plan, design: Design, replicated: bool, name: str = "gaussian") ->
         if isinstance(data, Sample)
         else None,
         notes=notes,
+        model=model,
     )
 
 
@@ -119,7 +124,7 @@ def _model(plan: Plan, design: Design, replicated: bool) -> LinearModel:
         data = Moments.of(data, replicated and not data.is_distribution)
     imposed = () if plan.is_observational else query.source
     if not plan.is_observational and not design.is_series:
-        imposed = query.condition + imposed
+        imposed = without(chain(query.condition, imposed, *plan.independent), ())
     return LinearModel(data, plan.terms, imposed, plan.regimes, design.within_correction)
 
 
@@ -188,7 +193,7 @@ def _few_values(column: Column) -> np.ndarray | None:
     return codes if column.is_discrete or len(levels) <= FEW_LEVELS else None
 
 
-def _ceiling(plan: Plan, data: Sample | Moments) -> float:
+def ceiling_of_linear(plan: Plan, data: Sample | Moments) -> float:
     """The most that discrete columns can share, which a Gaussian fit to them can exceed."""
     if not isinstance(data, Sample):
         return math.inf

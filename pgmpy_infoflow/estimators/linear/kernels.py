@@ -40,7 +40,10 @@ class LinearModel:
         return [position for name in names for position in self.moments.encoding.positions[name]]
 
     def replicated(self) -> Kernels:
-        return self._fitted(self._pooled(self.moments.gram + self.moments.changes))
+        return self._fitted(self.replicated_grams())
+
+    def replicated_grams(self) -> dict[Probability, np.ndarray]:
+        return self._pooled(self.moments.gram + self.moments.changes)
 
     def _pooled(self, grams: np.ndarray) -> dict[Probability, np.ndarray]:
         """For each term, the sums over the experiments that count for it."""
