@@ -11,6 +11,10 @@ from ..regression.least_squares import NEGLIGIBLE, whitening
 from .law import BITS_PER_NAT, Law
 from .table import log2
 
+# A point whose log weight is less certain than this has left the range of a first-order expansion.
+# It happens where a fitted noise scale is near zero, as on a sensor that holds its value.
+LINEAR_NATS = 5.0
+
 
 @dataclass(frozen=True)
 class SampleLaw:
@@ -79,8 +83,10 @@ class PerturbedLaw:
 
     def bits(self) -> np.ndarray:
         (joint,), (apart,), (bits,) = self.law.joint, self.law.independent, self.law.bits()
-        slopes = (joint * (self.law.local_bits()[0] - bits / 2)) @ self.gradients[0]
-        slopes += ((apart - joint) * BITS_PER_NAT - apart * bits / 2) @ self.gradients[1]
+        variances = np.abs((self.gradients @ self.covariance * self.gradients).sum(axis=-1))
+        gradients = self.gradients / np.sqrt(1 + variances / LINEAR_NATS**2)[..., None]
+        slopes = (joint * (self.law.local_bits()[0] - bits / 2)) @ gradients[0]
+        slopes += ((apart - joint) * BITS_PER_NAT - apart * bits / 2) @ gradients[1]
         linear = self.moves @ slopes * 2 / (joint + apart).sum()
         return bits + linear + np.square(self._errors).sum(axis=1)
 

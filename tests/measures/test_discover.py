@@ -157,3 +157,10 @@ def test_observations_get_the_arrows_that_the_data_support():
 def test_refusals_name_their_cause(data, options, cause):
     with pytest.raises(pif.InfoFlowError, match=cause):
         pif.discover(pif.TimeSeries(data, time_effects=None), **options)
+
+
+def test_a_sensor_that_holds_its_value_leaves_the_intervals_finite(reference_data):
+    rows = np.loadtxt(reference_data / "heart_breath.txt", comments="%")
+    links = pif.discover(pif.TimeSeries(pd.DataFrame(rows, columns=["heart", "breath", "oxygen"])))
+    assert len(links) > 0
+    assert (links["high"] < np.log2(len(rows))).all()  # no sample this long can show more
