@@ -5,6 +5,9 @@ import pytest
 
 REFERENCE_DATA = "INFOFLOW_REFERENCE_DATA"
 
+# Parallel test workers already fill the cores, and BLAS threads on top of them mostly wait.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 
 @pytest.fixture(scope="session")
 def reference_data():

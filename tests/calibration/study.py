@@ -49,5 +49,5 @@ def study(case, repeats=None):
         bias=bits.mean() - case.truth,
         coverage=np.mean((low - 1e-12 <= case.truth) & (case.truth <= high + 1e-12)),
         rejected=np.mean(p_value <= 0.05),
-        width=(high - low).mean() / raw.std(),
+        width=(high - low).mean() / raw.std() if raw.std() else np.nan,
     )
