@@ -82,7 +82,11 @@ def test_identifiable_flows_of_latent_models_match_enumeration():
             flow = pif.information_flow(exact_observations(model), a, b, do=s)
         except pif.NotIdentifiableError:
             continue
-        assert flow.bits == pytest.approx(brute_flow(model, a, b, s), abs=1e-9)
+        truth = brute_flow(model, a, b, s)
+        if np.isnan(flow.bits):  # an instrument gives bounds alone
+            assert flow.bounds[0] - 1e-6 <= truth <= flow.bounds[1] + 1e-6
+            continue
+        assert flow.bits == pytest.approx(truth, abs=1e-9)
         n_identified += flow.estimator == "counting"
         for method in methods:
             methods[method] += method in flow.estimand
