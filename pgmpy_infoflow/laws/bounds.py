@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from .capacity import divergences
 from .table import TableLaw, channel_bits, channel_local_bits, entropy, log2, normalised
 
 _NEGLIGIBLE = 1e-11
@@ -33,8 +34,7 @@ def gap_bounds(known: TableLaw, certain: np.ndarray) -> tuple[float, float, floa
 
     # Information is concave in p(a), and the unknown part of p(a) adds at most `rest` a unit.
     mixing = entropy(np.stack([source_gap, 1 - source_gap], axis=-1))
-    divergences = (certain * channel_local_bits(source, certain)).sum(axis=-1)
-    rest = np.where(target_gap.any(axis=-1), np.inf, divergences.max(axis=-1))
+    rest = np.where(target_gap.any(axis=-1), np.inf, divergences(source, certain).max(axis=-1))
     added = np.minimum(source_gap * np.minimum(rest, 1e3), source_gap * ceiling + mixing)
     low, high = (1 - source_gap) * low, np.minimum((1 - source_gap) * high + added, ceiling)
 
