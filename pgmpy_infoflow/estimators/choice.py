@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..design.clusters import has_few_clusters
 from ..design.counts import Cells
 from ..design.design import Design
 from ..design.plan import Plan
@@ -152,10 +153,12 @@ def counts(estimator: str, plan: Plan, design: Design) -> bool:
 
 
 def _cells_to_count(estimator: str, plan: Plan, design: Design) -> Cells | None:
-    sample = design.data
+    sample, source = design.data, plan.query.source
     if not isinstance(sample, Sample) or estimator in ("gaussian", "copula"):
         return None
     if not all(column.is_discrete for column in sample.columns.values()):
+        return None
+    if estimator != "discrete" and not design.is_series and has_few_clusters(sample, source):
         return None
     cells = Cells.of(sample)
     # With one given column a regression has nothing to pool, and textbook values are counted.

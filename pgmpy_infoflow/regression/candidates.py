@@ -115,6 +115,7 @@ class TermSearch:
         budget: float = 1.0,
         n_alike: int = 1,
         least_effect: float = 1.0,
+        are_clusters: bool = False,
     ) -> None:
         self.tested, self._budget, self.weight = tested, budget, 0.0
         self.p_value = 1.0
@@ -137,6 +138,7 @@ class TermSearch:
         values = columns_of(terms, len(rows), self._rows)
         values *= self._roots
         self._regressors = Regressors(values, None if units is None else units[rows], least_effect)
+        self._regressors.are_clusters = are_clusters
 
     def is_tested(self, terms: Sequence[Term]) -> bool:
         return any(variable.name in self.tested for term in terms for variable, _ in term)

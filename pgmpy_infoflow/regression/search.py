@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri
 
+from .between import between_effect
 from .least_squares import NEGLIGIBLE, group_sums, independent, least_squares, whitening
 
 # A candidate with less than this share of its variance left would make the fit unstable.
@@ -46,6 +47,8 @@ class Regressors:
         self, values: np.ndarray, units: np.ndarray | None = None, least_effect: float = 1.0
     ) -> None:
         self.values, self.units, self.least_effect = values, units, least_effect
+        # Whether the units were sampled as wholes, as schools are and blocks of time are not.
+        self.are_clusters = False
         self._rows: dict[int, np.ndarray] = {}
         self._blocks: dict[tuple[int, ...], np.ndarray] = {}
         self.latest: tuple[object, Inverted] = None, []
@@ -167,6 +170,8 @@ class Search:
             sums = (group_sums(basis * error, self._regressors.units) for error in errors)
             robust = sum(np.square(part).sum() for part in sums)
         effect = max(float(robust / spread) if spread > 0 else 1.0, self._regressors.least_effect)
+        if self._regressors.are_clusters and (units := self._regressors.units) is not None:
+            effect = max(effect, between_effect(basis, self._values, self.residuals[0], units))
         if (
             self._regressors.units is None
             and len(errors) == 1

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ..design.clusters import assignment_groups, clustered
+from ..design.clusters import assignment_groups, clustered, require_replication
 from ..design.columns import Bins
 from ..design.design import Design
 from ..design.frame import Typing
@@ -206,11 +206,10 @@ class Observations(DataSystem):
     def _with_noticed_clusters(self, design: Design, source: Group, target: Group) -> Design:
         """The design with clusters, if the source was assigned by an unused column's groups."""
         sample = design.data
-        if (
-            not isinstance(sample, Sample)
-            or design.index is None
-            or self._roles.cluster is not None
-        ):
+        if not isinstance(sample, Sample) or design.index is None:
+            return design
+        if self._roles.cluster is not None:
+            require_replication(sample, source)
             return design
         columns = assignment_groups(self.data, source, self.unused)
         if not columns or sample.frequencies is not None:

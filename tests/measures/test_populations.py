@@ -105,6 +105,32 @@ def test_a_source_is_not_clustered_by_what_it_was_computed_from(rng):
     pd.testing.assert_frame_equal(with_years, effect(data, [("x", "y")]))
 
 
+@pytest.mark.parametrize("column", [np.square, np.log, lambda years: (years * 7 % 15).astype(str)])
+def test_a_source_is_not_clustered_by_another_form_of_itself(column, rng):
+    years = rng.integers(1, 16, 2000)
+    data = {"x": years, "y": np.sin(years) + rng.normal(size=2000)}
+    with_form = effect(data | {"form": column(years)}, [("x", "y")])
+    pd.testing.assert_frame_equal(with_form, effect(data, [("x", "y")]))
+
+
+@pytest.mark.parametrize(("n_years", "is_binary"), [(20, False), (10, True)])
+def test_yearly_shocks_are_no_effect_of_a_tax_that_rises_every_year(n_years, is_binary, rng):
+    year, results = np.repeat(np.arange(n_years), 40), []
+    for _ in range(20):
+        y = rng.normal(size=n_years)[year] + rng.normal(size=len(year))
+        data = pd.DataFrame({"year": 2000 + year, "x": 1.1**year, "y": y > 0 if is_binary else y})
+        results.append(pif.information_flow(pif.Observations(data, [("x", "y")]), "x", "y"))
+    assert {result.adjusted_for for result in results} == {(f"{n_years} clusters of year",)}
+    assert sum(result.p_value < 0.05 for result in results) <= 5
+
+
+def test_one_cluster_in_each_arm_is_refused(rng):
+    data = pd.DataFrame({"x": np.arange(300) % 3, "y": rng.normal(size=300)})
+    observations = pif.Observations(data.assign(town=data.x), [("x", "y")], cluster="town")
+    with pytest.raises(pif.InfoFlowError, match="just one of the 3 clusters of town"):
+        pif.information_flow(observations, "x", "y")
+
+
 def test_one_subject_without_a_link_does_not_hide_the_rest():
     assert population_mean(np.array([0, 0.33, 0.37, 0.34, 0.3, 0.38, 0.31, 0.44])).p_value < 0.01
 
