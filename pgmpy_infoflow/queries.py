@@ -84,6 +84,8 @@ class Options:
     theiler: int = 0
     # The share of the level that this test has, as one of several (a Bonferroni correction).
     share: float = 1.0
+    # If given, a system leaves here a way to the flow's means that reuses its design and fit.
+    effects: list[Callable[[], Means]] | None = None
 
     def __post_init__(self) -> None:
         count = self.n_resamples

@@ -127,9 +127,10 @@ def fit_means(estimator: str, plan: Plan, design: Design, settings: Settings) ->
     # Ranks have no units, so the copula's means are the default estimator's.
     if is_linear(estimator, plan, design):
         return linear.fit_means(plan, design, settings)
+    from .flexible.fitted import FittedPlan
     from .flexible.means import fit_means as regressed_means
 
-    return regressed_means(plan, _as_single_rows(plan, design), settings)
+    return regressed_means(FittedPlan.of(plan, _as_single_rows(plan, design)), settings)
 
 
 def fit_strength(estimator: str, edge: Plan, design: Design, options: Options) -> Fit | float:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..regression.least_squares import NEGLIGIBLE, whitening
+from ..regression.least_squares import NEGLIGIBLE
 from .law import BITS_PER_NAT, Law
 from .table import log2
 
@@ -82,14 +82,16 @@ class PerturbedLaw:
         weights = joint / joint.sum() / (1 + self.chances * variances)
         scaled = ratios * np.sqrt(weights * BITS_PER_NAT / 2)[:, None]
         metric = scaled.T @ scaled
-        return self.moves @ (metric @ whitening(metric, NEGLIGIBLE * np.trace(metric)))
+        ridge = (NEGLIGIBLE * np.trace(metric) + 1e-300) * np.eye(len(metric))
+        return self.moves @ np.linalg.cholesky(metric + ridge)
 
     def bits(self) -> np.ndarray:
         (joint,), (apart,), (bits,) = self.law.joint, self.law.independent, self.law.bits()
-        variances = np.abs((self.gradients @ self.covariance * self.gradients).sum(axis=-1))
-        gradients = self.gradients / np.sqrt(1 + variances / LINEAR_NATS**2)[..., None]
-        slopes = (joint * (self.law.local_bits()[0] - bits / 2)) @ gradients[0]
-        slopes += ((apart - joint) * BITS_PER_NAT - apart * bits / 2) @ gradients[1]
+        variances = np.einsum("snp,snp->sn", self.gradients @ self.covariance, self.gradients)
+        shares = 1 / np.sqrt(1 + np.abs(variances) / LINEAR_NATS**2)
+        slopes = (shares[0] * joint * (self.law.local_bits()[0] - bits / 2)) @ self.gradients[0]
+        pulls = (apart - joint) * BITS_PER_NAT - apart * bits / 2
+        slopes += (shares[1] * pulls) @ self.gradients[1]
         linear = self.moves @ slopes * 2 / (joint + apart).sum()
         return bits + linear + np.square(self._errors).sum(axis=1)
 

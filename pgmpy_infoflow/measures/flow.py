@@ -93,6 +93,7 @@ def information_flow(
         return _along_routes(system, query, through, avoiding, options)
     if source_distribution is not None:
         return _under_policy(system, query, source_distribution, options)
+    options = replace(options, effects=[])
     found = system.information(query, options)
     if may_share_a_source(system, query, found):
         found = replace(found, notes=(*found.notes, SHARED_SOURCE))

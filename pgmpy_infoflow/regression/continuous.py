@@ -62,16 +62,27 @@ def fit_mean(
     return min(model, rival, key=schwarz)
 
 
-def fit_location_scale(
-    outcome: np.ndarray, weights: np.ndarray, terms: Sequence[Term], search: TermSearch
-) -> Model:
-    """A location and a log scale: least squares, unless the tails are heavy or cut off."""
-    # The outcome is clipped for a start, so that a wild value cannot lead the search astray.
+def tamed(outcome: np.ndarray) -> np.ndarray:
+    """The outcome, clipped if a wild value could lead a search astray."""
     clipped = np.clip(outcome, *np.quantile(outcome, [0.01, 0.99]))
-    is_wild = np.ptp(outcome) > 5 * np.ptp(clipped)
-    mean = fit_mean(clipped if is_wild else outcome, weights, terms, search)
+    return clipped if np.ptp(outcome) > 5 * np.ptp(clipped) else outcome
+
+
+def fit_unsearched(outcome: np.ndarray, mean: Model, scale_terms: Sequence[Term]) -> Model:
+    """A robust location on the terms of another outcome's `mean`, and a log scale."""
+    tame, weights = tamed(outcome), mean.weights
+    (location,) = Model(Mean(), tame, weights, mean.terms, tame[None], like=mean).predictors
+    spread = max(float(np.median(np.abs(outcome - location))), _LEAST_SCALE)
+    start = np.array([location, np.full(len(outcome), math.log(spread))])
+    terms = [mean.terms[0], scale_terms]
+    return Model(LocationScale(_TAILS[1]), outcome, weights, terms, start, _RIDGES, like=mean)
+
+
+def fit_location_scale(outcome: np.ndarray, mean: Model, search: TermSearch) -> Model:
+    """A location and a log scale: the least-squares `mean`, unless tails are heavy or cut off."""
+    weights = mean.weights
     family, start = _likeliest_family(outcome, weights, mean.predictors[0], np.zeros(len(outcome)))
-    model = Model(family, outcome, weights, [mean.terms[0], ()], start, _RIDGES)
+    model = Model(family, outcome, weights, [mean.terms[0], ()], start, _RIDGES, like=mean)
     if family != LocationScale():
         model = model.grown(search, [0.25, 0])
     model = model.grown(search, [0, 0.25])
@@ -80,7 +91,7 @@ def fit_location_scale(
         family, start = _likeliest_family(outcome, weights, *model.predictors)
         if family == model.family:
             break
-        model = Model(family, outcome, weights, model.terms, start, _RIDGES)
+        model = Model(family, outcome, weights, model.terms, start, _RIDGES, like=model)
     return model
 
 

@@ -54,4 +54,4 @@ def _with_own_shares(model: Model, shares: np.ndarray) -> Model:
 def level_probabilities(model: Model) -> np.ndarray:
     """Each level's fitted probability in each row."""
     assert isinstance(model.family, LogLinear)
-    return model.family.probabilities(model.predictors)[0]
+    return model.family.probabilities(model.predictors)

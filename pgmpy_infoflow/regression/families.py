@@ -11,6 +11,9 @@ from scipy.special import gammaln
 
 from .least_squares import independent
 
+# This many numbers stay in the processor's cache.
+_CACHED = 65_536
+
 
 class Family(Protocol):
     """`predictors` has a first axis with an entry for each of the family's parameters."""
@@ -111,25 +114,39 @@ class LogLinear:
         factor = np.linalg.cholesky(gram[np.ix_(kept, kept)])
         return cls((np.linalg.inv(factor) @ functions[kept])[1:], np.log(shares))
 
-    def probabilities(self, predictors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The probabilities, with the levels first, and the log of their normaliser."""
-        logits = np.tensordot(self.statistics.T.astype(predictors.dtype), predictors, axes=1)
-        logits += self.base.reshape(-1, *[1] * (logits.ndim - 1)).astype(logits.dtype)
+    def _odds(self, predictors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each level's odds against the likeliest, with the levels first, and that one's logit."""
+        flat = predictors.reshape(len(predictors), -1)
+        logits = np.dot(self.statistics.T.astype(flat.dtype), flat)
+        logits += self.base[:, None].astype(flat.dtype)
+        logits = logits.reshape(-1, *predictors.shape[1:])
         peak = logits.max(axis=0)
         logits -= peak
-        np.exp(logits, out=logits)
-        total = logits.sum(axis=0)
-        logits /= total
-        return logits, peak + np.log(total)
+        return np.exp(logits, out=logits), peak
+
+    def probabilities(self, predictors: np.ndarray) -> np.ndarray:
+        odds = self._odds(predictors)[0]
+        return np.divide(odds, odds.sum(axis=0), out=odds)
+
+    def log_normaliser(self, predictors: np.ndarray) -> np.ndarray:
+        flat, size = predictors.reshape(len(predictors), -1), _CACHED // len(self.base) + 1
+        pieces = (self._odds(flat[:, at : at + size]) for at in range(0, flat.shape[1], size))
+        logs = [peak + np.log(odds.sum(axis=0)) for odds, peak in pieces]
+        return np.concatenate(logs).reshape(predictors.shape[1:])
+
+    def expected_statistics(self, predictors: np.ndarray) -> np.ndarray:
+        statistics = self.statistics.astype(predictors.dtype)
+        return np.tensordot(statistics, self.probabilities(predictors), axes=1)
 
     def log_likelihood(self, outcome: np.ndarray, predictors: np.ndarray) -> np.ndarray:
-        logits = self.base[outcome] + (self.statistics[:, outcome] * predictors).sum(axis=0)
-        return logits - self.probabilities(predictors)[1]
+        own = self.statistics.astype(predictors.dtype).take(outcome, axis=1)
+        logits = self.base.astype(predictors.dtype)[outcome] + (own * predictors).sum(axis=0)
+        return logits - self.log_normaliser(predictors)
 
     def derivatives(
         self, outcome: np.ndarray, predictors: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        probabilities, statistics = self.probabilities(predictors)[0], self.statistics
+        probabilities, statistics = self.probabilities(predictors), self.statistics
         means = statistics @ probabilities
         products = (statistics[:, None] * statistics) @ probabilities
-        return statistics[:, outcome] - means, products - means[:, None] * means
+        return statistics.take(outcome, axis=1) - means, products - means[:, None] * means

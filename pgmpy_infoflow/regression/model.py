@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -14,13 +14,16 @@ from ..errors import TooLargeError
 from ..limits import require_memory
 from .candidates import TermSearch
 from .families import Family
-from .least_squares import group_sums, independent, least_squares
-from .terms import FEW_LEVELS, Expansion, Term, Values, columns_of, width_of
+from .least_squares import block, group_sums, independent, least_squares
+from .terms import FEW_LEVELS, Expansion, Term, Values, bases_at, columns_of, width_of
 
 # Newton's method needs a few steps; the rest are for outcomes that the terms separate.
 _MOST_STEPS = 40
 # A step that promises less log-likelihood than this moves nothing by a tenth of its error.
-_CONVERGED = 1e-3
+_CONVERGED = 1e-2
+# Past this many rows times squared coefficients, the information takes most of a step's time. A
+# step that promises fewer nats a row than the second figure hardly changes it.
+_LARGE, _SHORT_STEP = 5_000_000, 0.05
 # Each round adds a few terms to each predictor, since scores describe only a small step.
 _MOST_ROUNDS, _TERMS_A_ROUND = 5, 3
 MOST_COEFFICIENTS = 2_500
@@ -47,12 +50,40 @@ def _gram(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return scaled @ scaled.T
 
 
+@dataclass(frozen=True)
+class _Basis:
+    """The independent `columns` of some terms, their numbers among all, and their Gram matrix."""
+
+    terms: list[Term]
+    columns: np.ndarray
+    kept: list[int]
+    gram: np.ndarray
+
+    @classmethod
+    def of(cls, terms: list[Term], weights: np.ndarray, known: Sequence[_Basis]) -> _Basis:
+        """Only what goes beyond the longest of the `known` bases is computed."""
+        empty = cls([], np.empty((0, len(weights))), [], np.empty((0, 0)))
+        starts = (own for own in known if own.terms == terms[: len(own.terms)])
+        old = max(starts, key=lambda own: len(own.terms), default=empty)
+        if len(old.terms) == len(terms):
+            return old
+        new = columns_of(terms[len(old.terms) :], len(weights), slice(None))
+        cross = new * weights @ old.columns.T
+        gram = np.block([[old.gram, cross.T], [cross, _gram(new, weights)]])
+        kept, first = independent(gram, tolerance=1e-9), sum(map(width_of, old.terms))
+        rows = [*old.columns, *new]
+        numbers = [*old.kept, *range(first, first + len(new))]
+        columns = np.array([rows[k] for k in kept])
+        return cls(terms, columns, [numbers[k] for k in kept], block(gram, kept, kept))
+
+
 class Model:
     """A fitted regression with a list of terms for each of the family's parameters.
 
     `ridge` is the precision of a weak normal prior on every coefficient but the constants, for all
     the parameters or for each. `start` holds predictors near the fitted ones. If the outcome
-    `counts_events`, which may be few, the weakest priors are Cauchy's.
+    `counts_events`, which may be few, the weakest priors are Cauchy's. A model `like` this one, on
+    the same weights, lends its columns.
     """
 
     def __init__(
@@ -64,6 +95,7 @@ class Model:
         start: np.ndarray | None = None,
         ridge: float | np.ndarray = 0.0,
         counts_events: bool = False,
+        like: Model | None = None,
     ) -> None:
         self._counts_events = counts_events
         self.family, self.outcome, self.weights, self.ridge = family, outcome, weights, ridge
@@ -75,26 +107,22 @@ class Model:
                 f"{MOST_COEFFICIENTS:,}. Merge rare states, or use fewer variables."
             )
         require_memory(2 * size * len(outcome), "a regression", "Use fewer rows or states")
-        self._columns, self._kept, self._grams, starts = [], [], [], []
-        for number, own in enumerate(self.terms):
-            columns = columns_of(own, len(outcome), slice(None))
-            gram = _gram(columns, weights)
-            kept = independent(gram, tolerance=1e-9)
-            self._kept.append(kept)
-            self._grams.append(gram[np.ix_(kept, kept)])
-            self._columns.append(columns if len(kept) == len(columns) else columns[kept])
-            guess = np.zeros(len(outcome)) if start is None else start[number]
-            starts.append(least_squares(self._grams[-1], (columns @ (weights * guess))[kept]))
-        ends = np.cumsum([len(kept) for kept in self._kept]).tolist()
+        self._bases: list[_Basis] = []
+        for own in self.terms:
+            self._bases.append(_Basis.of(own, weights, self._bases + (like._bases if like else [])))
+        self._columns = [basis.columns for basis in self._bases]
+        ends = np.cumsum([len(columns) for columns in self._columns]).tolist()
         self._parts = list(map(slice, [0, *ends], ends))
         ridges = np.broadcast_to(ridge, len(terms))
-        penalties = (
-            np.repeat([_precision(term, weight) for term in own], [*map(width_of, own)])[kept]
-            for own, kept, weight in zip(self.terms, self._kept, ridges, strict=True)
-        )
-        self._penalty = np.concatenate(list(penalties))
+        self._penalty, self.coefficients = np.zeros((2, ends[-1]))
+        for number, (part, basis) in enumerate(zip(self._parts, self._bases, strict=True)):
+            precisions = [_precision(term, ridges[number]) for term in basis.terms]
+            self._penalty[part] = np.repeat(precisions, [*map(width_of, basis.terms)])[basis.kept]
+            if start is not None:
+                cross = basis.columns @ (weights * start[number])
+                self.coefficients[part] = least_squares(basis.gram, cross)
         self._is_cauchy = counts_events & (self._penalty == ridges[0])
-        self._maximise(np.concatenate(starts))
+        self._maximise()
 
     def _evaluate(self, coefficients: np.ndarray) -> tuple[np.ndarray, float]:
         parts = zip(self._parts, self._columns, strict=True)
@@ -107,28 +135,43 @@ class Model:
         )
         return predictors, float(total - np.where(self._is_cauchy, cauchy, normal / 2).sum())
 
-    def _maximise(self, coefficients: np.ndarray) -> None:
-        """Fisher scoring, which is iteratively reweighted least squares, with step halving."""
-        self.coefficients = coefficients
-        self.predictors, self.log_likelihood = self._evaluate(coefficients)
+    def _maximise(self) -> None:
+        """Fisher scoring, which is iteratively reweighted least squares, with step halving.
+
+        Once a large model's steps are short, secant updates (BFGS) stand in for new information.
+        """
+        self.predictors, self.log_likelihood = self._evaluate(self.coefficients)
+        is_large = len(self.outcome) * len(self.coefficients) ** 2 > _LARGE
+        gradient = self._gradient()
+        hessian = self._weighted_gram()
         for _ in range(_MOST_STEPS):
-            self.scores, self._information = self.family.derivatives(self.outcome, self.predictors)
-            precisions = 2 / (_CAUCHY_SCALE**2 + self.coefficients**2)
-            self._penalty = np.where(self._is_cauchy, precisions, self._penalty)
-            self._hessian = self._weighted_gram()
-            pairs = zip(self._columns, self.scores * self.weights, strict=True)
-            gradient = np.concatenate([columns @ score for columns, score in pairs])
-            gradient -= self._penalty * self.coefficients
-            step = least_squares(self._hessian, gradient)
+            step = least_squares(hessian, gradient)
             for length in 0.5 ** np.arange(20):
                 predictors, total = self._evaluate(self.coefficients + length * step)
                 if total >= self.log_likelihood:
                     self.coefficients = self.coefficients + length * step
                     self.predictors, self.log_likelihood = predictors, total
                     break
-            if length * step @ gradient < _CONVERGED:
+            before, gradient = gradient, self._gradient()
+            if (promised := length * step @ before) < _CONVERGED:
                 break
-        self.scores, _ = self.family.derivatives(self.outcome, self.predictors)
+            fall = before - gradient
+            if is_large and promised < _SHORT_STEP * self.weights.sum() and step @ fall > 0:
+                hessian += np.outer(fall, fall / (length * step @ fall))
+                hessian -= np.outer(before, before / (step @ before))
+            else:
+                hessian = self._weighted_gram()
+
+    def _gradient(self) -> np.ndarray:
+        """The penalised log-likelihood's, after bringing the rows' scores up to date."""
+        self.scores, self._information = self.family.derivatives(self.outcome, self.predictors)
+        precisions = 2 / (_CAUCHY_SCALE**2 + self.coefficients**2)
+        self._penalty = np.where(self._is_cauchy, precisions, self._penalty)
+        return self.summed_columns(self.scores * self.weights) - self._penalty * self.coefficients
+
+    @cached_property
+    def _hessian(self) -> np.ndarray:
+        return self._weighted_gram()
 
     def _weighted_gram(self) -> np.ndarray:
         gram = np.diag(self._penalty)
@@ -136,12 +179,15 @@ class Model:
             own = np.abs(self._information[j, j])
             is_even = own.min() == own.max()
             gram[part, part] += (
-                own[0] * self._grams[j] if is_even else _gram(columns, self.weights * own)
+                own[0] * self._bases[j].gram if is_even else _gram(columns, self.weights * own)
             )
         for j, k in combinations(range(len(self.terms)), 2):
             if self._information[j, k].any():
-                weighted = self._columns[j] * (self.weights * self._information[j, k])
-                gram[self._parts[j], self._parts[k]] = weighted @ self._columns[k].T
+                first, second = self._columns[j], self._columns[k]
+                own = self.weights * self._information[j, k]
+                gram[self._parts[j], self._parts[k]] = (
+                    first * own @ second.T if len(first) < len(second) else first @ (second * own).T
+                )
                 gram[self._parts[k], self._parts[j]] = gram[self._parts[j], self._parts[k]].T
         return gram + np.diag(1e-12 * gram.diagonal() + 1e-100)
 
@@ -156,6 +202,7 @@ class Model:
             start,
             self.ridge,
             self._counts_events,
+            self,
         )
 
     def grown(
@@ -199,23 +246,21 @@ class Model:
     def _all_coefficients(self) -> list[np.ndarray]:
         """Each parameter's coefficients, with zeros for the columns that were redundant."""
         full = [np.zeros(sum(map(width_of, own))) for own in self.terms]
-        for coefficients, kept, part in zip(full, self._kept, self._parts, strict=True):
-            coefficients[kept] = self.coefficients[part]
+        for coefficients, basis, part in zip(full, self._bases, self._parts, strict=True):
+            coefficients[basis.kept] = self.coefficients[part]
         return full
 
     def at(self, values: Values) -> Prediction:
-        expansions = [Expansion.of(own, values) for own in self.terms]
+        bases = bases_at(chain(*self.terms), values)
+        distinct = {own: Expansion.of(own, bases) for own in set(map(tuple, self.terms))}
+        expansions = [distinct[tuple(own)] for own in self.terms]
         pairs = zip(expansions, self._all_coefficients, strict=True)
-        return Prediction(
-            [e.index(coefficients) for e, coefficients in pairs], expansions, self._kept
-        )
+        predictors = [expansion.index(coefficients) for expansion, coefficients in pairs]
+        return Prediction(predictors, expansions, [basis.kept for basis in self._bases])
 
     def first_predictor(self, values: Values) -> np.ndarray:
-        return Expansion.of(self.terms[0], values).index(self._all_coefficients[0])
-
-    def textbook_changes(self) -> np.ndarray:
-        """Moves of the coefficients, one a column, whose squares sum to the inverse information."""
-        return np.linalg.inv(np.linalg.cholesky(self._hessian)).T
+        expansion = Expansion.of(self.terms[0], bases_at(self.terms[0], values))
+        return expansion.index(self._all_coefficients[0])
 
     def summed_columns(self, weights: np.ndarray) -> np.ndarray:
         """The gradient of a weighted sum of the predictors, of shape (parameters, rows)."""
@@ -231,7 +276,9 @@ class Model:
         gradients = np.vstack([group_sums(columns * score, groups) for columns, score in pairs])
         steps = least_squares(self._hessian, gradients)
         pairs = zip(self._columns, (steps[part] for part in self._parts), strict=True)
-        moves = np.array([np.einsum("pn,pn->n", columns, own[:, groups]) for columns, own in pairs])
+        moves = np.array(
+            [np.einsum("pn,pn->n", columns, own.take(groups, 1)) for columns, own in pairs]
+        )
         lost = np.bincount(
             groups, shifts * np.einsum("jn,jkn,kn->n", moves, self._information, moves)
         )
@@ -248,7 +295,8 @@ class Model:
 
         An arm without events has no residuals, and a sandwich alone would call its risk certain.
         """
-        root, pairs = self.textbook_changes(), zip(self._columns, self.scores, strict=True)
+        root = np.linalg.inv(np.linalg.cholesky(self._hessian)).T
+        pairs = zip(self._columns, self.scores, strict=True)
         seen = _gram(np.vstack([columns * score for columns, score in pairs]), self.weights**2)
         shares, directions = np.linalg.eigh(root.T @ seen @ root)
         # The variance added is the square of the shortfall, so ordinary scatter adds next to none.

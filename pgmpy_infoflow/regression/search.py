@@ -93,7 +93,7 @@ class Search:
 
     def _refit(self) -> None:
         wanted = [*self._forced, *(c for candidate in self.chosen for c in candidate.columns)]
-        products = self._regressors.products(wanted)
+        products = self._regressors.products(wanted := list(dict.fromkeys(wanted)))
         kept = independent(products[:, wanted], tolerance=COLLINEAR)
         self.columns, self._products = [wanted[k] for k in kept], products[kept]
         both = np.hstack([self._products, self._cross[self.columns]])
@@ -159,7 +159,7 @@ class Search:
         basis = white.T @ (values[own] - self._projections[:, own].T @ self._values)
         errors = self._white.T @ self.residuals
         explained = errors @ basis.T @ basis
-        leverage = np.square(basis).sum(axis=0)
+        leverage = np.einsum("cn,cn->n", basis, basis)
         errors = errors - explained
         # A row that the candidate fits by itself shows no error, so its whole residual counts.
         errors = errors + leverage * explained
@@ -221,9 +221,9 @@ class Search:
         doubted = self.chosen if candidates is None else list(candidates)
         for candidate in [c for c in reversed(self.chosen) if c in doubted]:
             position = self.chosen.index(candidate)
+            before = vars(self) | {"chosen": self.chosen.copy()}
             del self.chosen[position]
             self._refit()
             (statistic,), (dof,) = self.statistics([candidate])
             if statistic > chdtri(max(dof, 1), share * candidate.level):
-                self.chosen.insert(position, candidate)
-                self._refit()
+                vars(self).update(before)

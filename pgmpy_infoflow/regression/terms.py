@@ -105,31 +105,31 @@ class Input:
         return np.interp(values, *self._scores) if ranked else (values - self._centre) / self._scale
 
     def basis(self, shape: str | int, values: np.ndarray) -> np.ndarray:
-        """Functions of the values along a new last axis.
+        """Functions of the values along a new first axis.
 
         `shape` is "line", "other scale", "square", "levels", or the highest of an octave of
         cosines: 3, 7, 15 or 31.
         """
         if shape == "levels" or self.is_categorical:
             codes = np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, values)
-            return (codes[..., None] == np.arange(1, len(self.levels))).astype(float)
-        line = self.scaled(values, self.has_outliers != (shape == "other scale"))[..., None]
+            return np.equal.outer(np.arange(1, len(self.levels)), codes).astype(float)
+        line = self.scaled(values, self.has_outliers != (shape == "other scale"))[None]
         if isinstance(shape, str):
             return (line**2 - 1) / 2 if shape == "square" else line
         frequencies = np.arange(shape + 1 - self.width(shape), shape + 1, dtype=np.float32)
-        phases = (np.pi * ndtr(line[..., 0] / _WAVE_SPREAD)).astype(np.float32)
-        # Loops run quickest along the long axis, so the frequencies come first in memory.
-        return np.moveaxis(np.cos(np.multiply.outer(frequencies, phases)), 0, -1)
+        phases = (np.pi * ndtr(line[0] / _WAVE_SPREAD)).astype(np.float32)
+        return np.cos(np.multiply.outer(frequencies, phases))
 
     def columns(self, shape: str | int) -> np.ndarray:
         """The basis at the rows, of shape (columns, rows)."""
         if shape not in self._columns:
-            self._columns[shape] = np.ascontiguousarray(self.basis(shape, self.values).T)
+            self._columns[shape] = self.basis(shape, self.values)
         return self._columns[shape]
 
 
+Factor: TypeAlias = tuple[Input, str | int]
 # A product of functions of different inputs. The empty product is the constant.
-Term: TypeAlias = tuple[tuple[Input, str | int], ...]
+Term: TypeAlias = tuple[Factor, ...]
 
 
 def width_of(term: Term) -> int:
@@ -142,19 +142,26 @@ def columns_of(terms: Iterable[Term], n_rows: int, rows: slice | np.ndarray) -> 
     columns, start = np.empty((sum(map(width_of, terms)), n_rows)), 0
     read = {(v, shape): v.columns(shape)[:, rows] for v, shape in {f for t in terms for f in t}}
     for term in terms:
-        product = read[term[0]] if term else np.ones((1, n_rows))
-        for factor in term[1:]:
+        product, own = np.ones((1, 1)), columns[start : (start := start + width_of(term))]
+        for factor in term[:-1]:
             product = (product[:, None] * read[factor]).reshape(-1, n_rows)
-        columns[start : (start := start + len(product))] = product
+        last = read[term[-1]] if term else product
+        np.multiply(product[:, None], last, out=own.reshape(len(product), len(last), n_rows))
     return columns
+
+
+def bases_at(terms: Iterable[Term], values: Values) -> dict[Factor, np.ndarray]:
+    factors = {factor for term in terms for factor in term}
+    read = {variable: variable.read(values) for variable in {variable for variable, _ in factors}}
+    return {(variable, shape): variable.basis(shape, read[variable]) for variable, shape in factors}
 
 
 @dataclass(frozen=True)
 class Expansion:
     """Terms at every pair of a point and a particle, without a table of that size for each.
 
-    A column is `outer[point] * inner[particle]`, times one of `mixed` if it reads a variable that
-    varies with both.
+    A column is `outer[column, point] * inner[column, particle]`, times one of `mixed` if it
+    reads a variable that varies with both.
     """
 
     outer: np.ndarray
@@ -162,44 +169,45 @@ class Expansion:
     mixed: Sequence[tuple[slice, np.ndarray]]
 
     @classmethod
-    def of(cls, terms: Sequence[Term], values: Values) -> Expansion:
-        read = {variable: variable.read(values) for variable in {v for t in terms for v, _ in t}}
-        n_points, n_particles = np.broadcast_shapes((1, 1), *(own.shape for own in read.values()))
-        total = sum(map(width_of, terms))
-        outer, inner, mixed = np.ones((n_points, total)), np.ones((n_particles, total)), []
-        bases = {
-            (v, s): v.basis(s, read[v]) for v, s in {factor for term in terms for factor in term}
-        }
-        start = 0
-        for term in terms:
-            widths = [variable.width(shape) for variable, shape in term]
-            own, both = slice(start, start := start + width_of(term)), None
-            for factor, picks in zip(term, np.indices(widths), strict=True):
-                basis = bases[factor] if len(term) == 1 else bases[factor][..., picks.ravel()]
-                if basis.shape[1] == 1:
-                    outer[:, own] *= basis[:, 0]
-                elif basis.shape[0] == 1:
-                    inner[:, own] *= basis[0]
+    def of(cls, terms: Sequence[Term], bases: Mapping[Factor, np.ndarray]) -> Expansion:
+        """`bases` holds each factor's functions at the points, the particles or their pairs."""
+        shapes = {bases[factor].shape[1:] for term in terms for factor in term}
+        n_points, n_particles = np.broadcast_shapes((1, 1), *shapes)
+        widths = [width_of(term) for term in terms]
+        outer, inner = np.ones((sum(widths), n_points)), np.ones((sum(widths), n_particles))
+        mixed, start = [], 0
+        for term, width in zip(terms, widths, strict=True):
+            own, both = slice(start, start := start + width), None
+            shape = [len(bases[factor]) for factor in term]
+            for axis, factor in enumerate(term):
+                # Each factor's functions run along an axis of their own among the term's columns.
+                places = [n if k == axis else 1 for k, n in enumerate(shape)]
+                basis = bases[factor].reshape(*places, *bases[factor].shape[1:])
+                if basis.shape[-1] == 1:
+                    outer[own].reshape(*shape, -1)[...] *= basis[..., 0]
+                elif basis.shape[-2] == 1:
+                    inner[own].reshape(*shape, -1)[...] *= basis[..., 0, :]
                 else:
                     both = basis if both is None else both * basis
             if both is not None:
-                mixed.append((own, both if len(term) == 1 else both * inner[:, own]))
-                inner[:, own] = 0
+                both = both if len(term) == 1 else both * inner[own].reshape(*shape, 1, -1)
+                mixed.append((own, both.reshape(width, n_points, n_particles).swapaxes(0, 1)))
+                inner[own] = 0
         return cls(outer, inner, mixed)
 
     def index(self, coefficients: np.ndarray) -> np.ndarray:
         """The sum of the terms at each pair."""
-        weighted = self.outer * coefficients
-        index = weighted @ self.inner.T
+        weighted = self.outer.T * coefficients
+        index = weighted @ self.inner
         for own, both in self.mixed:
-            index += (both @ weighted[:, own, None].astype(both.dtype))[..., 0]
+            index += (weighted[:, None, own].astype(both.dtype) @ both)[:, 0]
         return index
 
     def sums(self, weights: np.ndarray) -> np.ndarray:
         """For each point, the weighted sum of each column over the particles."""
-        if len(self.inner) == 1:
+        if self.inner.shape[1] == 1:
             weights = weights.sum(axis=1, keepdims=True)
-        sums = weights @ self.inner
+        sums = weights @ self.inner.T.astype(weights.dtype)
         for own, both in self.mixed:
-            sums[:, own] = (weights[:, None].astype(both.dtype, copy=False) @ both)[:, 0]
-        return sums * self.outer
+            sums[:, own] = (both @ weights[..., None].astype(both.dtype, copy=False))[..., 0]
+        return sums * self.outer.T

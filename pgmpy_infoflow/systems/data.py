@@ -84,6 +84,9 @@ class DataSystem(System):
         if (best := self.best_fit(query, analyses, options)) is None:
             return self._proved_zero(query, options)
         fit, plan, design = best
+        if options.effects is not None and plan.query.source == query.source:
+            asked = plan, design, None, options.max_unsupported, fit.means
+            options.effects.append(partial(estimated_means, self.estimator, *asked))
         return described(estimate(fit, plan, design, options), design, fit.local_bits)
 
     def best_fit(
@@ -156,11 +159,13 @@ class DataSystem(System):
 
     def means(self, query: Query, state: Hashable, options: Options) -> Means:
         self.graph.require_directed("an average effect")
+        if options.effects:
+            return options.effects[0]()
         analysis = next(self.analyses(query), None)
         if analysis is None or analysis[0].query.source != query.source:
             raise InfoFlowError(f"the graph assumes that {query} is zero, so there is no effect")
         _require_states(query.fixed, analysis[1])
-        return estimated_means(self.estimator, *analysis, state, options)
+        return estimated_means(self.estimator, *analysis, state, options.max_unsupported)
 
     def effect(self, outcomes: Group, do: Group, fixed: Mapping[Name, Hashable]) -> Cpd:
         graph = self.graph_for(outcomes + do)

@@ -13,18 +13,25 @@ from ..design.planning import effect_formulas, with_regimes
 from ..design.sample import Column, Sample
 from ..errors import InfoFlowError, PositivityError
 from ..estimators.effects import Table, fit_effect, supported_means
+from ..estimators.fit import MeanFit, Settings
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.formula import Probability, Sum, terms, variables
 from ..inference.means import margins, mean_intervals
-from ..queries import QUANTILES, Means, Options, Query
+from ..queries import QUANTILES, Means, Query
 from ..regression.terms import FEW_LEVELS
 from ..variables import Group, Name, amounts_of, without
 from .cpds import Cpd, gaussian_cpd, tabular_cpd
 
 
 def estimated_means(
-    estimator: str, plan: Plan, design: Design, state: Hashable, options: Options
+    estimator: str,
+    plan: Plan,
+    design: Design,
+    state: Hashable,
+    limit: float,
+    fitter: Callable[[Settings], MeanFit] | None = None,
 ) -> Means:
+    """The flow's own `fitter` serves if there is no `state`, as two labels are coded 0 and 1."""
     sample, (source,), (target,) = design.data, plan.query.source, plan.query.target
     if not isinstance(sample, Sample):
         raise InfoFlowError("an average effect needs the rows in memory")
@@ -42,7 +49,7 @@ def estimated_means(
             codes = outcome.values if outcome.states else np.unique(outcome.values, False, True)[1]
             indicator = Column(np.array(amounts, np.uint8)[codes], (0, 1))
             design = replace(design, data=sample.with_columns({target: indicator}))
-    fit = supported_means(estimator, plan, design, settings[:, None], options.max_unsupported)
+    fit = supported_means(estimator, plan, design, settings[:, None], limit, fitter)
     intervals = None
     if not sample.is_distribution:
         both = fit.replicates().map(lambda means: np.hstack([means, means - means[:, :1]]))

@@ -9,16 +9,14 @@ from itertools import product
 import numpy as np
 
 from ...design.design import Design
-from ...design.overlap import CURVE_REACH, LINE_REACH
 from ...design.plan import Plan
 from ...design.regressions import Regressions
-from ...design.sample import Sample
 from ...errors import InfoFlowError, PositivityError, TooLargeError
 from ...laws.law import Law
 from ...laws.table import TableLaw, normalised
 from ...variables import Group, Name, label, labels
 from ..fit import Fit, Replicates
-from ..positivity import ceiling_of, overlap_gaps
+from ..positivity import ceiling_of
 from .estimator import NAME
 from .fitted import FittedPlan
 from .mechanisms import Continuous
@@ -35,11 +33,8 @@ Values = dict[Name, np.ndarray]
 
 
 def fit_channel(plan: Plan, design: Design) -> Fit:
-    sample, query = design.data, plan.query
-    assert isinstance(sample, Sample)
-    regressions = Regressions(sample)
-    gaps, _ = overlap_gaps(plan, regressions, LINE_REACH if design.is_series else CURVE_REACH)
-    fitted = FittedPlan(plan, regressions, balanced=not design.is_series)
+    fitted, query = FittedPlan.of(plan, design), plan.query
+    regressions, sample, (gaps, _) = fitted.regressions, fitted.regressions.sample, fitted.gaps
     mechanisms = [selected.mechanism for selected in fitted.selections()]
     smooth = [m.name for m in mechanisms if isinstance(m, Continuous) and m.name in query.target]
     if len(smooth) > 1:

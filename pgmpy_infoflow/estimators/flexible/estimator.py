@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 
 from ...design.design import Design
-from ...design.overlap import CURVE_REACH, LINE_REACH
 from ...design.plan import Plan
 from ...design.regressions import Regressions
 from ...design.sample import Column, Sample
 from ...graphs.formula import Formula, Probability, Sum
 from ...laws.law import BITS_PER_NAT, Law
-from ...laws.sample import PerturbedLaw, SampleLaw
+from ...laws.sample import PerturbedLaw
 from ...queries import Query
 from ...regression.continuous import looks_normal
 from ...regression.least_squares import independent, regress
@@ -24,9 +23,10 @@ from ...regression.terms import standardised
 from ...variables import Group, Name
 from ..fit import Fit, Replicates
 from ..linear import estimator as linear
-from ..positivity import bounds_around, ceiling_of, overlap_gaps
+from ..positivity import bounds_around, ceiling_of
 from .fitted import FittedPlan
-from .simulation import Simulation, densities, simulate
+from .means import fit_means
+from .simulation import N_PARTICLES, Simulation, densities, simulate
 
 NAME = "nonlinear"
 # A source of which the given columns leave less than this share is replaced by its residual.
@@ -36,39 +36,49 @@ _SAME_SCALE = 0.999
 # Integration errs in proportion to the bits, and sampling by the root of bits over rows. So each
 # (prime) number of points is enough up to a product of bits and rows.
 _POINTS = {1_021: 100, 8_191: 10_000, 32_749: math.inf}
+# A tilted noise triples a point's cost, and its many coefficients add to the sampling error.
+_TILTED_POINTS = {8_191: 4_093, 32_749: 16_381}
+# The first gives the rough size of the bits, and the second their standard error to a few percent.
+_PILOT_POINTS, _ERROR_POINTS = 127, 2_039
 # The particles always resolve a link of fewer bits than this.
 _RESOLVED_BITS = 3
+# An average over the particles tells that many sources apart at most.
+_MOST_BITS = math.log2(N_PARTICLES)
 _SATURATED = "The link is too strong for the rows to measure, so the interval has no upper end."
 
 
 def fit(plan: Plan, design: Design, scored: bool) -> Fit:
-    sample = design.data
-    assert isinstance(sample, Sample)
-    if plan.is_observational:
-        sample = _with_free_source(plan, sample)
-    regressions = Regressions(sample, len(plan.query.source))
-    gaps, gap_share = overlap_gaps(
-        plan, regressions, LINE_REACH if design.is_series else CURVE_REACH
-    )
-    fitted = _simpler_direction(plan, regressions, design.is_series)
+    assert isinstance(design.data, Sample)
+    sample = _with_free_source(plan, design.data) if plan.is_observational else design.data
+    forward = FittedPlan.of(plan, replace(design, data=sample), len(plan.query.source))
+    gaps, gap_share = forward.gaps
+    fitted = _simpler_direction(forward, design.is_series)
     if design.within_correction is not None and fitted.has_lines_only():
         found = linear.fit(plan, design, scored)
     elif (columns := _gaussian_columns(fitted)) is not None:
         data = replace(sample, columns=columns)
         found = replace(linear.fit(plan, replace(design, data=data), scored, NAME), notes=())
     else:
-        found = simulated(fitted, scored)
-        if found.open_range is not None and not plan.query.fixed:
-            # Many columns can share more than particles can resolve, which a copula can still show.
-            copula = linear.fit(plan, linear.ranked(design), scored, "copula")
-            found = max(found, copula, key=lambda rival: rival.law.bits()[0])
+        found = _copula_past_particles(fitted, plan, design, scored) or simulated(fitted, scored)
     bounds = bounds_around(float(found.law.bits()[0]), gap_share, found.ceiling)
     return replace(
         found,
         search_weight=fitted.search_weight,
         search_p_value=fitted.search_p_value,
         gaps=replace(gaps, bounds=bounds),
+        means=partial(fit_means, forward) if sample is design.data else None,
     )
+
+
+def _copula_past_particles(
+    fitted: FittedPlan, plan: Plan, design: Design, scored: bool
+) -> Fit | None:
+    """A Gaussian copula's closed form, for a link that it shows to be past the particles' range."""
+    explained = sum(selected.explained for selected in fitted.selections()) * BITS_PER_NAT
+    if explained < _MOST_BITS or plan.query.fixed:
+        return None
+    copula = linear.fit(plan, linear.ranked(design), scored, "copula")
+    return copula if copula.law.bits()[0] > _MOST_BITS else None
 
 
 def fit_strength(edge: Plan, design: Design, scored: bool) -> Fit:
@@ -84,7 +94,7 @@ def fit_strength(edge: Plan, design: Design, scored: bool) -> Fit:
 
 def _with_free_source(plan: Plan, sample: Sample) -> Sample:
     """Subtracting a function of the given columns from the source changes no information."""
-    columns = dict(sample.columns)
+    columns = sample.columns
     given = [standardised(columns[n].values)[0] for n in plan.strata if not columns[n].is_discrete]
     for name in plan.query.source if given else ():
         if not columns[name].is_discrete:
@@ -96,13 +106,12 @@ def _with_free_source(plan: Plan, sample: Sample) -> Sample:
             slopes, left = regress(gram, kept, [len(given) + 1])
             if left.item() < _NEARLY_DECIDED * sample.n_rows:
                 free = matrix[-1] - slopes[:, 0] @ matrix[kept]
-                columns[name] = Column(free * (free.std() > 1e-13))
-    return replace(sample, columns=columns)
+                sample = sample.with_columns({name: Column(free * (free.std() > 1e-13))})
+    return sample
 
 
-def _simpler_direction(plan: Plan, regressions: Regressions, is_series: bool) -> FittedPlan:
-    query = plan.query
-    forward = FittedPlan(plan, regressions, balanced=not is_series)
+def _simpler_direction(forward: FittedPlan, is_series: bool) -> FittedPlan:
+    plan, query, regressions = forward.plan, forward.plan.query, forward.regressions
     if query.causal or plan.regimes or (is_series and plan.strata):
         return forward
     reverse = Query(query.target, query.source, query.condition, False, query.fixed)
@@ -146,38 +155,29 @@ def _gaussian_columns(fitted: FittedPlan) -> dict[Name, Column] | None:
 
 def simulated(fitted: FittedPlan, scored: bool, reference: Formula | None = None) -> Fit:
     plan, sample = fitted.plan, fitted.regressions.sample
-    found = simulate(fitted, min(_POINTS), scored, reference)
-    rough = SampleLaw(found.weights[:1], found.weights[1:], np.zeros(min(_POINTS), int))
-    n_points = min(n for n, most in _POINTS.items() if not rough.bits()[0] * sample.n_rows > most)
-    if n_points > min(_POINTS):
-        found = simulate(fitted, n_points, scored, reference)
     discrete = tuple(name for name in plan.query.condition if sample.columns[name].is_discrete)
+    size = simulate(fitted, _PILOT_POINTS, False, reference).law().bits()[0] * sample.n_rows
+    n_points = min(n for n, most in _POINTS.items() if not size > most)
+    if any(getattr(selected.mechanism, "shape", None) for selected in fitted.selections()):
+        n_points = _TILTED_POINTS.get(n_points, n_points)
+    # Rare states need all the points for errors of their own.
+    has_errors = n_points < 3 * _ERROR_POINTS or bool(discrete)
+    found = simulate(fitted, n_points, scored and has_errors, reference)
     states, index = _states(found, discrete, sample)
-    law = SampleLaw(found.weights[:1], found.weights[1:], states)
+    law, entropy = found.law(states), None
+    if has_states := all(sample.columns[name].is_discrete for name in plan.query.target):
+        entropy = -float(np.average(found.log_outcomes, weights=found.weights[0])) * BITS_PER_NAT
 
     def replicates() -> Replicates[Law]:
+        own, centre = found, law
+        if not has_errors:
+            centre = (own := simulate(fitted, _ERROR_POINTS, True, reference)).law()
         replication = fitted.regressions.jackknife.replication
-        moves, gradients = fitted.moves(*found.gradients)
-        errors = replication.errors(moves)
-        if entropy is not None and replication.slow_dof is not None:
-            # A slow series changes so seldom that the residuals at those steps may all be small by
-            # chance. Its variance is therefore at least that of independent steps.
-            robust, textbook = (
-                np.square(
-                    PerturbedLaw(law, gradients, own, own.T @ own, chances).departures(law)
-                ).sum()
-                for own in (errors, fitted.textbook_moves(found.gradients[0]))
-            )
-            scale = math.sqrt(textbook / robust) if textbook > robust > 0 else 1.0
-            moves, errors = scale * moves, scale * errors
-        return Replicates(
-            law, [(PerturbedLaw(law, gradients, moves, errors.T @ errors, chances), replication)]
-        )
+        moves, gradients = fitted.moves(*own.gradients)
+        errors, chances = replication.errors(moves), np.exp(own.log_outcomes * has_states)
+        moved = PerturbedLaw(centre, gradients, moves, errors.T @ errors, chances)
+        return Replicates(centre, [(moved, replication)])
 
-    entropy, chances = None, np.ones(n_points)
-    if all(sample.columns[name].is_discrete for name in plan.query.target):
-        chances = np.exp(found.log_outcomes)
-        entropy = -float(np.average(found.log_outcomes, weights=found.weights[0])) * BITS_PER_NAT
     bits = float(law.bits()[0])
     is_saturated = found.is_saturated and bits > _RESOLVED_BITS
     return Fit(

@@ -5,18 +5,22 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg import block_diag
 
-from ...design.overlap import RARE_RATIO, contrasts, overlap
+from ...design.design import Design
+from ...design.overlap import CURVE_REACH, LINE_REACH, RARE_RATIO, contrasts, overlap
 from ...design.plan import Plan
 from ...design.regressions import Regressions
+from ...design.sample import Sample
 from ...graphs.formula import Probability, terms
 from ...regression.candidates import TESTED_SHARE, TermSearch
 from ...regression.model import Model
 from ...regression.terms import Term
 from ...variables import Group, Name
+from ..fit import Gaps
+from ..positivity import overlap_gaps
 from .marginal import Marginal
 from .noise import NoiseError
 from .selection import Selected, is_discrete, select_continuous, select_levels
@@ -33,34 +37,52 @@ class Problem:
 
 
 class FittedPlan:
-    """Terms are fitted when first used. `balanced` asks for inverse-propensity weights."""
+    """Terms are fitted when first used. `balanced` asks for inverse-propensity weights, and `reach`
+    says how far past the rows they are trusted."""
 
-    def __init__(self, plan: Plan, regressions: Regressions, balanced: bool) -> None:
-        self.plan, self.regressions, self._balanced = plan, regressions, balanced
+    def __init__(
+        self, plan: Plan, regressions: Regressions, balanced: bool, reach: float = CURVE_REACH
+    ) -> None:
+        self.plan, self.regressions, self._balanced, self._reach = (
+            plan,
+            regressions,
+            balanced,
+            reach,
+        )
         self._chains: dict[Probability, list[Selected]] = {}
         self._marginals: dict[Probability, Marginal] = {}
-        self._searches: list[TermSearch] = []
+        # A search is large, so only what it spent of the test's level is kept.
+        self._weight, self.search_p_value = 0.0, 1.0
         self.factors: dict[Model | Marginal | NoiseError, np.ndarray] = {}
         self._target_terms = [term for term in terms(plan.target) if not self.is_marginal(term)]
         mediators = [name for term in self._target_terms for name in term.outcomes]
         self._tested = {*plan.query.source, *mediators} - {*plan.query.target}
+
+    @classmethod
+    def of(cls, plan: Plan, design: Design, n_sources: int = 1) -> FittedPlan:
+        assert isinstance(design.data, Sample)
+        reach = LINE_REACH if design.is_series else CURVE_REACH
+        return cls(plan, Regressions(design.data, n_sources), not design.is_series, reach)
+
+    def afresh(self) -> FittedPlan:
+        return FittedPlan(self.plan, self.regressions, self._balanced, self._reach)
+
+    @cached_property
+    def gaps(self) -> tuple[Gaps, float]:
+        """Where positivity fails, and the share of the law that lies there."""
+        return overlap_gaps(self.plan, self.regressions, self._reach)
 
     def is_marginal(self, term: Probability) -> bool:
         return not term.given and set(term.outcomes).isdisjoint(self.plan.query.target)
 
     @property
     def search_weight(self) -> float:
-        surest = max((search.weight for search in self._searches), default=0.0)
-        return min(surest or 1.0, 1 - TESTED_SHARE)
-
-    @property
-    def search_p_value(self) -> float:
-        return min((search.p_value for search in self._searches), default=1.0)
+        return min(self._weight or 1.0, 1 - TESTED_SHARE)
 
     def has_lines_only(self) -> bool:
         """Whether the source acts through linear terms alone."""
         self.selections()
-        return not any(search.weight for search in self._searches)
+        return not self._weight
 
     def chain(self, term: Probability) -> list[Selected]:
         """A mechanism for each outcome that varies, given the givens and earlier outcomes."""
@@ -97,15 +119,6 @@ class FittedPlan:
         stacked = [np.hstack([own[part] for part in parts]) for own in gradients]
         return np.vstack(moves).T, np.array(stacked, float)
 
-    def textbook_moves(self, gradient: Mapping[object, np.ndarray]) -> np.ndarray:
-        """Moves of the same parameters with the covariance that the regressions assume."""
-        blocks = [
-            part.textbook_changes() if isinstance(part, Model) else gradient[part][:0].T
-            for part in self.factors
-            if part in gradient
-        ]
-        return block_diag(*blocks).T
-
     def problem(self, term: Probability, name: Name, parents: Group) -> Problem:
         regressions, factors = self.regressions, self._counted(term)
         is_target = term in self._target_terms
@@ -123,7 +136,6 @@ class FittedPlan:
         budget = 1 / sum(len(t.outcomes) for t in (self._target_terms if is_target else [term]))
         tested = self._tested if is_target else ()
         lines, search = regressions.search(name, parents, weights, tested, budget)
-        self._searches += [search] * is_target
         return Problem(factors, weights, list(dict.fromkeys(lines + shared)), search)
 
     def _selected(self, term: Probability, name: Name, parents: Group) -> Selected:
@@ -136,6 +148,8 @@ class FittedPlan:
             selected = select_levels(outcome, not column.is_numeric, *rest)
         else:
             selected = select_continuous(outcome, *rest)
+        self._weight = max(self._weight, problem.search.weight)
+        self.search_p_value = min(self.search_p_value, problem.search.p_value)
         self.factors |= dict.fromkeys(selected.mechanism.parts, problem.factors)
         return selected
 

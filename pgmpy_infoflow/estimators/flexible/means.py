@@ -11,11 +11,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...design.design import Design
-from ...design.overlap import CURVE_REACH, LINE_REACH
 from ...design.plan import Plan
-from ...design.regressions import Regressions
-from ...design.sample import Sample
 from ...graphs.formula import Formula, Probability, Sum, terms
 from ...regression.continuous import fit_mean
 from ...regression.discrete import fit_levels
@@ -23,7 +19,6 @@ from ...regression.model import Model
 from ...regression.terms import Term, standardised
 from ...variables import without
 from ..fit import MeanFit, Replicates, Settings
-from ..positivity import overlap_gaps
 from .fitted import FittedPlan
 from .simulation import Draw, Gradients, fixed_values, summed_scores, uniforms
 
@@ -33,12 +28,10 @@ _FEWEST_DRAWS, _MOST_DRAWS = 4_000, 100_000
 _ROWS_A_SQUARE = 100
 
 
-def fit_means(plan: Plan, design: Design, settings: Settings) -> MeanFit:
-    sample, query = design.data, plan.query
-    assert isinstance(sample, Sample)
-    regressions = Regressions(sample)
-    gaps, _ = overlap_gaps(plan, regressions, LINE_REACH if design.is_series else CURVE_REACH)
-    fitted, (target,) = FittedPlan(plan, regressions, not design.is_series), query.target
+def fit_means(flow: FittedPlan, settings: Settings) -> MeanFit:
+    """This shares the propensity models of the `flow`, and nothing else that it has fitted."""
+    plan, regressions, (gaps, _), fitted = flow.plan, flow.regressions, flow.gaps, flow.afresh()
+    sample, query, (target,) = regressions.sample, plan.query, plan.query.target
     term = next(term for term in terms(plan.target) if target in term.outcomes)
     earlier = term.outcomes[: term.outcomes.index(target)]
     problem, own = fitted.problem(term, target, term.given + earlier), regressions.input(target)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -60,11 +61,13 @@ class Levels:
     def log_density(self, values: Values, widened: bool = False) -> tuple[np.ndarray, Scores]:
         prediction, family = self.model.at(values), self.family
         predictors, codes = prediction.stacked(), np.searchsorted(self.edges, values[self.name])
-        probabilities, normaliser = family.probabilities(predictors)
-        own = family.statistics[:, codes]
-        slopes = own - np.tensordot(family.statistics.astype(np.float32), probabilities, axes=1)
-        logits = family.base[codes] + (own * predictors).sum(axis=0)
-        return logits - normaliser, lambda w: {self.model: prediction.gradient(list(slopes), w)}
+
+        def scores(weights: np.ndarray) -> Mapping[object, np.ndarray]:
+            own = family.statistics.astype(np.float32).take(codes, axis=1)
+            slopes = own - family.expected_statistics(predictors)
+            return {self.model: prediction.gradient(list(slopes), weights)}
+
+        return family.log_likelihood(codes, predictors), scores
 
 
 @dataclass(frozen=True)
@@ -86,14 +89,18 @@ class Continuous:
     def parts(self) -> Sequence[Model | NoiseError]:
         return [part for part in (self.model, self.shape, self.error) if part is not None]
 
+    @cached_property
+    def _log_scales(self) -> tuple[float, float]:
+        return self.model.predictors[1].min(), self.model.predictors[1].max()
+
     def _held(self, log_scale: np.ndarray) -> np.ndarray:
         """An exponential would turn a small error beyond the rows into a vast one."""
-        return np.clip(log_scale, self.model.predictors[1].min(), self.model.predictors[1].max())
+        return np.clip(log_scale, *self._log_scales)
 
     def draw(self, values: Values, uniforms: np.ndarray) -> np.ndarray:
         location, log_scale = self.model.at(values).predictors
         if self.shape is not None:
-            family = _tilt(self.shape)
+            family = _waves(self.shape)
             cells, within = _drawn_levels(family, self.shape.at(values).stacked(), uniforms)
             uniforms = (cells + within) / len(family.base)
         transformed = location + np.exp(self._held(log_scale)) * self.noise.quantile(uniforms)
@@ -110,49 +117,61 @@ class Continuous:
             own_share, log_scale = (wide == log_scale).astype(np.float32), wide
         log_scale = np.clip(log_scale, -30, 30).astype(np.float32)
         precision = np.exp(-log_scale)
-        residuals = (_extended(values[self.name], *self.scale) - location) * precision
-        residuals = np.clip(residuals, -1e9, 1e9).astype(np.float32)
-        density, slope = self.noise.at(residuals)
-        tilt_scores: Scores = lambda weights: {}  # noqa: E731
-        if self.shape is not None:
-            tilt, tilt_slope, tilt_scores = _tilted(self.shape, values, self.noise.cdf(residuals))
-            density, slope = density + tilt, slope + tilt_slope * np.exp(density)
+        residuals = (_extended(values[self.name], *self.scale) - location).astype(np.float32)
+        residuals, noise = np.clip(residuals * precision, -1e9, 1e9), self.noise
+        cells = None if noise.is_normal and self.shape is None else noise.cells(residuals)
+        density = noise.at(residuals, cells)
+        tilt = _Tilt(self.shape, values, noise.cdf(residuals, cells)) if self.shape else None
 
         def scores(weights: np.ndarray) -> Mapping[object, np.ndarray]:
-            slopes = [-slope * precision, (-slope * residuals - 1) * own_share]
-            found = {self.model: prediction.gradient(slopes, weights), **tilt_scores(weights)}
+            slope = noise.slope(residuals, cells)
+            found: dict[object, np.ndarray] = {}
+            if tilt is not None:
+                slope, found[self.shape] = (
+                    slope + tilt.slope() * np.exp(density),
+                    tilt.scores(weights),
+                )
             if self.error is not None:
-                found[self.error] = self.error.scores(residuals, weights)
-            return found
+                found[self.error] = self.error.scores(noise.cdf(residuals, cells), weights)
+            slopes = [-slope * precision, (-slope * residuals - 1) * own_share]
+            return found | {self.model: prediction.gradient(slopes, weights)}
 
-        return density - log_scale, scores
+        return density - log_scale + (tilt.log_density() if tilt else 0), scores
 
 
-def _tilt(shape: Model) -> Waves:
+def _waves(shape: Model) -> Waves:
     assert isinstance(shape.family, Waves)
     return shape.family
 
 
-def _tilted(
-    shape: Model, values: Values, quantiles: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, Scores]:
-    """The log density of the noise's quantiles, its slope in them, and its scores."""
-    prediction, family = shape.at(values), _tilt(shape)
-    predictors = prediction.stacked()
-    probabilities, normaliser = family.probabilities(predictors)
-    frequencies, phases = np.array([family.frequencies, family.phases], np.float32)[..., None, None]
-    angles = frequencies * quantiles - phases
-    waves, slope = np.cos(angles), -(predictors * frequencies * np.sin(angles)).sum(axis=0)
-    slopes = waves - np.tensordot(family.statistics.astype(np.float32), probabilities, axes=1)
-    density = (predictors * waves).sum(axis=0) - normaliser
-    return density, slope, lambda weights: {shape: prediction.gradient(list(slopes), weights)}
+class _Tilt:
+    """The density of the noise's quantiles."""
+
+    def __init__(self, shape: Model, values: Values, quantiles: np.ndarray) -> None:
+        self._prediction, self._family = shape.at(values), _waves(shape)
+        self._predictors = self._prediction.stacked()
+        self._frequencies = self._family.frequencies.astype(np.float32)[:, None, None]
+        self._angles = self._frequencies * quantiles
+        if self._family.phases.any():
+            self._angles -= self._family.phases.astype(np.float32)[:, None, None]
+
+    def log_density(self) -> np.ndarray:
+        logits = np.einsum("k...,k...->...", self._predictors, np.cos(self._angles))
+        return logits - self._family.log_normaliser(self._predictors)
+
+    def slope(self) -> np.ndarray:
+        return -(self._predictors * self._frequencies * np.sin(self._angles)).sum(axis=0)
+
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        slopes = np.cos(self._angles) - self._family.expected_statistics(self._predictors)
+        return self._prediction.gradient(list(slopes), weights)
 
 
 def _drawn_levels(
     family: LogLinear, predictors: np.ndarray, uniforms: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The level that each quantile falls in, and how far into it."""
-    probabilities = family.probabilities(predictors)[0]
+    probabilities = family.probabilities(predictors)
     passed = (uniforms - probabilities.cumsum(axis=0) + probabilities) / (probabilities + 1e-30)
     position = np.clip(passed, 0, 1).sum(axis=0).clip(max=len(probabilities) - 1e-6)
     return position.astype(np.intp), position % 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import chdtri, ndtr, ndtri
@@ -22,6 +23,9 @@ _UNIT_VARIANCE = 0.2
 _LEAST_REAL_SLOPE = 0.3
 # A floor on the log density, so that single precision can hold it.
 _LOWEST = -60.0
+
+# The step of the grid that each value is in, and how far into it.
+Cells = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,29 +67,37 @@ class Noise:
         for knots in (usual, _even_knots(values, usual[0], usual[-1], 3 * n_knots)):
             density, slope_variance = _log_spline(values, shares, knots, grid, n_rows)
             spline = cls(grid, density, len(knots), knots is not usual, slope_variance)
-            own, dof = shares @ spline.at(residuals)[0], len(knots) - max(best.n_knots, 1)
+            own, dof = shares @ spline.at(residuals), len(knots) - max(best.n_knots, 1)
             if 2 * n_rows * (own - likelihood) > chdtri(max(dof, 1), NORMALITY_LEVEL):
                 best, likelihood = spline, own
         return best
 
-    def cells(self, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        places = (np.arcsinh(noise) - self.grid[0]) / (self.grid[1] - self.grid[0])
-        places = np.clip(places, 0, _STEPS - 1.01).astype(noise.dtype, copy=False)
-        cells = places.astype(np.intp)
-        return cells, places - cells.astype(noise.dtype)
+    def cells(self, noise: np.ndarray) -> Cells:
+        # This is asinh, at five times the speed of NumPy's.
+        places = np.copysign(np.log(np.abs(noise) + np.sqrt(noise * noise + 1)), noise)
+        places -= float(self.grid[0])
+        places /= float(self.grid[1] - self.grid[0])
+        whole = np.floor(places.clip(0, _STEPS - 1.01, out=places))
+        return whole.astype(np.intp), places - whole
 
-    def at(self, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The log density and its slope."""
+    def at(self, noise: np.ndarray, cells: Cells | None = None) -> np.ndarray:
+        """The log density."""
         if self.is_normal:
-            return -(noise**2 + math.log(2 * math.pi)) / 2, -noise
-        cells, fractions = self.cells(noise)
-        rises = np.diff(self.log_density).astype(noise.dtype)
-        slopes = (rises / np.diff(np.sinh(self.grid))).astype(noise.dtype)
-        values = self.log_density.astype(noise.dtype)[cells] + fractions * rises[cells]
-        return values, slopes[cells]
+            return -(noise**2 + math.log(2 * math.pi)) / 2
+        return _interpolated(self.log_density, cells or self.cells(noise))
+
+    def slope(self, noise: np.ndarray, cells: Cells | None = None) -> np.ndarray:
+        """The slope of the log density."""
+        if self.is_normal:
+            return -noise
+        return self._slopes.astype(noise.dtype).take((cells or self.cells(noise))[0], mode="clip")
+
+    @cached_property
+    def _slopes(self) -> np.ndarray:
+        return np.diff(self.log_density) / np.diff(np.sinh(self.grid))
 
     def log_likelihood(self, outcome: np.ndarray, predictors: np.ndarray) -> np.ndarray:
-        return self.at((outcome - predictors[0]) * np.exp(-predictors[1]))[0] - predictors[1]
+        return self.at((outcome - predictors[0]) * np.exp(-predictors[1])) - predictors[1]
 
     def derivatives(
         self, outcome: np.ndarray, predictors: np.ndarray
@@ -93,25 +105,31 @@ class Noise:
         """With the log-likelihood, this makes the density a regression's family."""
         precision = np.exp(-predictors[1])
         residuals = (outcome - predictors[0]) * precision
-        slopes = self.at(residuals)[1]
+        slopes = self.slope(residuals)
         scores, units = -np.array([slopes, slopes * residuals + 1]), np.ones((2, len(outcome)))
         units[0] = precision
         # The part of the slopes that is sampling error carries no information.
         real = max(1 - self.slope_variance / slopes.var(), _LEAST_REAL_SLOPE)
         return scores * units, real * np.cov(scores)[..., None] * units * units[:, None]
 
-    @property
+    @cached_property
     def _cumulative(self) -> np.ndarray:
         mass = np.exp(self.log_density) * np.cosh(self.grid)
         return (mass.cumsum() - mass / 2) / mass.sum()
 
-    def cdf(self, noise: np.ndarray) -> np.ndarray:
-        cells, fractions = self.cells(noise)
-        cumulative = self._cumulative.astype(noise.dtype)
-        return cumulative[cells] + fractions * np.diff(cumulative)[cells]
+    def cdf(self, noise: np.ndarray, cells: Cells | None = None) -> np.ndarray:
+        return _interpolated(self._cumulative, cells or self.cells(noise))
 
     def quantile(self, shares: np.ndarray) -> np.ndarray:
         return np.sinh(np.interp(shares, self._cumulative, self.grid))
+
+
+def _interpolated(table: np.ndarray, cells: Cells) -> np.ndarray:
+    whole, fractions = cells
+    values, rises = (
+        own.astype(fractions.dtype).take(whole, mode="clip") for own in (table, np.diff(table))
+    )
+    return values + fractions * rises
 
 
 class NoiseError:
@@ -126,16 +144,15 @@ class NoiseError:
         self._noise, self._model, self._residuals = noise, model, residuals
         self._cuts = noise.quantile(np.arange(1, noise.n_knots + 1) / (noise.n_knots + 1))
 
-    def scores(self, residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def scores(self, quantiles: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """For each point, the weight of its particles in each bin.
 
         Each is shared between the two nearest bins, since a step would make any shift look large.
         """
         count = len(self._cuts) + 1
-        places = np.clip(self._noise.cdf(residuals) * count - 0.5, 0, count - 1.001)
+        places = np.clip(quantiles * count - 0.5, 0, count - 1.001)
         places, weights = np.broadcast_arrays(places, weights)
-        bins = places.astype(np.intp)
-        upper = weights * (places - bins)
+        bins, upper = places.astype(np.intp), weights * (places - np.floor(places))
         bins += count * np.arange(len(bins))[:, None]
         own, moved = (
             np.bincount(bins.ravel(), w.ravel(), count * len(bins)) for w in (weights, upper)
@@ -151,7 +168,7 @@ class NoiseError:
             model.summed_columns(np.array(weights)) @ steps
             for weights in ([shares * np.exp(-model.predictors[1]), none], [none, shares])
         )
-        crossing = np.exp(self._noise.at(cuts)[0]) * (location + cuts * log_scale)
+        crossing = np.exp(self._noise.at(cuts)) * (location + cuts * log_scale)
         masses = np.diff(below / model.weights.sum() + crossing, axis=0, prepend=0, append=0)
         return masses * len(masses)
 
@@ -193,7 +210,8 @@ def _log_spline(
 
     def curvature(coefficients: np.ndarray) -> np.ndarray:
         mass = masses(coefficients)[0]
-        return basis * mass @ basis.T - np.outer(basis @ mass, basis @ mass) + penalty
+        scaled = basis * np.sqrt(mass)
+        return scaled @ scaled.T - np.outer(basis @ mass, basis @ mass) + penalty
 
     normal = -np.square(values - centre[0]) / (2 * spread[0, 0])
     start = white @ (at_rows - centre[:, None]) @ (shares * normal)

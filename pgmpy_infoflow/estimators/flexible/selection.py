@@ -11,11 +11,17 @@ import numpy as np
 from scipy.special import kolmogorov, ndtr, ndtri
 
 from ...regression.candidates import TermSearch
-from ...regression.continuous import fit_location_scale, looks_normal
+from ...regression.continuous import (
+    fit_location_scale,
+    fit_mean,
+    fit_unsearched,
+    looks_normal,
+    tamed,
+)
 from ...regression.discrete import fit_levels
 from ...regression.families import LocationScale, LogLinear
 from ...regression.model import Model
-from ...regression.terms import Input, Term, normal_scores, standardised
+from ...regression.terms import Input, Term, normal_scores, standardised, width_of
 from .mechanisms import Continuous, Levels, Mechanism
 from .noise import Noise, NoiseError
 from .shape import STRONG_TILT, fit_shape, tilt_gain
@@ -32,6 +38,10 @@ _END_SHARE, _END_WIDTH = 0.02, 0.07
 _MISSED_SHAPE, _FEWEST_TO_ADAPT, _ROWS_A_COEFFICIENT = 0.1, 600, 50
 # With fewer rows than this the shape of the noise cannot be seen.
 _FEWEST_FOR_SHAPE = 100
+# A search seldom gains a transform half this many nats a row on its rivals.
+_HOPELESS = 0.2
+# If the most promising transform needs this many coefficients, the others do about as well.
+_NO_SIMPLE_SCALE = 120
 
 
 @dataclass(frozen=True)
@@ -80,12 +90,7 @@ def select_continuous(
     """Location, then scale, then the noise's density, then its shape, each only if needed."""
     values = _without_ties(outcome)
     order = np.argsort(values)
-    fits = [
-        (fit_location_scale(transformed, weights, terms, search), margin)
-        for transformed, margin in _transforms(outcome, values)
-    ]
-    schwarz = math.log(len(values)) / 2
-    model, _ = max(fits, key=lambda fit: _explained(fit[0]) - schwarz * fit[0].cost - fit[1])
+    model = _on_best_scale(_transforms(outcome, values), weights, terms, search)
     selected = _with_noise(outcome, (values[order], model.outcome[order]), model, search)
     found = selected.mechanism
     assert isinstance(found, Continuous)
@@ -99,6 +104,33 @@ def select_continuous(
         rival = _with_noise(outcome, (values[order], scores[order]), flat, search, is_periodic)
         selected = max(selected, rival, key=lambda found: found.explained)
     return selected
+
+
+def _on_best_scale(
+    scales: list[tuple[np.ndarray, float]],
+    weights: np.ndarray,
+    terms: Sequence[Term],
+    search: TermSearch,
+) -> Model:
+    """The location and scale of the best transform, by Schwarz's criterion.
+
+    The usual transform's terms give each a trial, and the promising ones get a search of their own.
+    """
+    usual = min(scales, key=lambda scale: scale[1])[0]
+    mean = fit_mean(tamed(usual), weights, terms, search)
+    if len(scales) == 1:
+        return fit_location_scale(usual, mean, search)
+    lines = [term for term in terms if width_of(term) == 1]
+    trials = np.array([_explained(fit_unsearched(own, mean, lines)) - m for own, m in scales])
+    fits: dict[Model, float] = {}
+    for number in np.argsort(-trials)[: np.count_nonzero(trials >= trials.max() - _HOPELESS)]:
+        outcome, margin = scales[number]
+        own = mean if outcome is usual else fit_mean(tamed(outcome), weights, terms, search)
+        model = fit_location_scale(outcome, own, search)
+        fits[model] = _explained(model) - math.log(len(usual)) / 2 * model.cost - margin
+        if min(len(fit.coefficients) for fit in fits) > _NO_SIMPLE_SCALE:
+            break
+    return max(fits, key=fits.__getitem__)
 
 
 def _even_scores(values: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from itertools import count
 import numpy as np
 
 from ...graphs.formula import Formula, Probability, Sum
+from ...laws.sample import SampleLaw
 from ...variables import Name
 from .fitted import FittedPlan
 from .marginal import Marginal
@@ -181,6 +182,10 @@ class Simulation:
     gradients: tuple[Gradients, Gradients]
     log_outcomes: np.ndarray
     is_saturated: bool
+
+    def law(self, states: np.ndarray | None = None) -> SampleLaw:
+        states = np.zeros(len(self.log_outcomes), int) if states is None else states
+        return SampleLaw(self.weights[:1], self.weights[1:], states)
 
 
 def simulate(
