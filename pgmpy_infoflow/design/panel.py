@@ -28,6 +28,8 @@ _HORIZON = 60
 # Each iteration about halves the bias. With few trials there may be no solution, and the slopes
 # then creep towards a unit root, so the iterations stop once the rest is within the noise.
 _FEWEST_ITERATIONS, _MOST_ITERATIONS = 6, 30
+# In longer trials it settles sooner, to this share of itself.
+_SETTLED = 0.003
 
 
 def running_means(values: np.ndarray, timeline: Timeline) -> np.ndarray:
@@ -152,7 +154,9 @@ class WithinCorrection:
             noise /= np.maximum(total, 1)[:, None, None]
             impulses = _impulse_responses(slopes, owners, lags, len(apart))
             sums = np.tensordot(delayed, impulses[: len(apart)], 1)
-            bias = np.moveaxis(sums[distinct, owners], -1, 0) @ noise
+            bias, before = np.moveaxis(sums[distinct, owners], -1, 0) @ noise, bias
+            if np.abs(bias - before).max(initial=0) < _SETTLED * np.abs(bias).max(initial=0):
+                break
         responses = np.moveaxis(impulses[apart[:, None] - lags, owners], -1, 1).copy()
         shared = np.tensordot(toeplitz(overlap), responses, 1)
         zz = zz + (responses @ noise @ shared.mT).sum(axis=0)

@@ -7,7 +7,9 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
+from ..design.conditions import is_per_trial
 from ..design.design import Design
 from ..design.sample import Sample
 from ..errors import InfoFlowError
@@ -22,7 +24,7 @@ from ..laws.law import share_of
 from ..queries import Estimate, Options, Query, Seed
 from ..systems.data import described
 from ..systems.series import TimeSeries
-from ..variables import Names, labels
+from ..variables import Names, as_group, label, labels
 from .granger_result import GrangerResult
 from .granger_textbook import Textbook
 
@@ -109,6 +111,14 @@ def as_linear(series: object) -> TimeSeries:
 
 
 def granger_query(series: TimeSeries, source: Names, target: Names, given: Names) -> Query:
+    if "auto" in series.time_effects and isinstance(series.data, pd.DataFrame):
+        # The search for time effects would come to the same, but only after most of the work.
+        for name in as_group(series.listed(source)) + as_group(series.listed(target)):
+            if is_per_trial(series.lagged_rows, name):
+                raise InfoFlowError(
+                    f"{label(name)} is constant in each trial, so it has no past to test. Use it "
+                    "in `given`, or as a message"
+                )
     query = series.transfer_query(source, target, given)
     if query.fixed:
         raise InfoFlowError("Granger causality takes names in `given`, not states")
