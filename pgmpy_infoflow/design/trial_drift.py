@@ -80,8 +80,8 @@ class DriftRegression:
     def __init__(self, rows: np.ndarray, predictors: np.ndarray) -> None:
         n = rows.shape[1]
         edges, spectra = _spectra(n)
-        trends = _unit(np.array([np.ones(n), np.linspace(-1, 1, n)]))
-        self.predictors = np.vstack([trends, predictors])
+        trends = np.full(n, n**-0.5), standardised(np.arange(n))
+        self.predictors = np.vstack([*trends, predictors])
         x, y = self._cosines = dct(self.predictors, norm="ortho"), dct(rows, norm="ortho")
         bands = [slice(*ends) for ends in pairwise(edges)]
         grams = np.array([x[:, band] @ x[:, band].T for band in bands])
@@ -181,7 +181,7 @@ def hold_drift(
 def amounts(columns: Sequence[Column]) -> np.ndarray:
     """Centred rows of unit length: the numbers of each column, or indicators of its labels."""
     rows = [c.numbers[None] if c.is_numeric else indicators(c.values) for c in columns]
-    return _unit(_centred(np.vstack(rows)))
+    return standardised(np.vstack(rows))
 
 
 def indicators(codes: np.ndarray, most: int = _MOST_VALUES) -> np.ndarray:
@@ -198,9 +198,9 @@ def _codes(columns: Sequence[Column], n: int) -> np.ndarray:
         codes = np.unique(column.values, return_inverse=True)[1]
         most = np.clip(np.count_nonzero(np.diff(codes)) / _RUNS_A_VALUE, FEW_LEVELS, _MOST_VALUES)
         if codes.max() < most or not column.is_numeric:
-            rows.append(_unit(_centred(indicators(codes))))
+            rows.append(standardised(indicators(codes)))
         else:
-            rows += [line := amounts([column]), _unit(_centred(line**2))]
+            rows += [line := amounts([column]), standardised(line**2)]
     return orthonormal(np.vstack(rows))
 
 
@@ -211,16 +211,14 @@ def orthonormal(rows: np.ndarray, tolerance: float = _EXACT) -> np.ndarray:
 
 
 def _residuals(rows: np.ndarray, predictors: np.ndarray) -> np.ndarray:
-    basis = orthonormal(_unit(_centred(predictors)))
+    basis = orthonormal(standardised(predictors))
     return np.asarray(rows - rows @ basis.T @ basis)
 
 
-def _centred(rows: np.ndarray) -> np.ndarray:
+def standardised(values: np.ndarray) -> np.ndarray:
+    """Centred rows of unit length, or of zeros if they are constant."""
     # Subtracting a value of its own leaves a constant row at exactly zero.
-    rows = rows - rows[:, :1]
-    return np.asarray(rows - rows.mean(axis=1, keepdims=True))
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    sizes = np.linalg.norm(rows, axis=1, keepdims=True)
-    return np.asarray(rows / np.where(sizes > 0, sizes, 1))
+    values = values - values[..., :1]
+    values = values - values.mean(axis=-1, keepdims=True)
+    sizes = np.linalg.norm(values, axis=-1, keepdims=True)
+    return np.asarray(values / np.where(sizes > 0, sizes, 1))

@@ -12,7 +12,7 @@ from ..errors import InfoFlowError
 from ..variables import Name, label, labels
 from .columns import FEW_VALUES
 from .sample import Column
-from .trial_drift import amounts, hold_drift, indicators, orthonormal
+from .trial_drift import amounts, hold_drift, indicators, orthonormal, standardised
 from .trials import FEWEST_TRIALS, Trials
 
 # A value of the message is a class of its own if it has about this many trials.
@@ -28,7 +28,7 @@ class TrialGrid:
     Attributes
     ----------
     recorded, signals
-        Of shape (2, steps, trials): as they are; and as amounts, less any drift over the trials.
+        Of shape (2, steps, trials): as they are; and standardised, less any drift over the trials.
     seen
         Marks the steps that are kept. The signals are zero at the others.
     kept_share
@@ -77,6 +77,7 @@ class TrialGrid:
         basis, strata, has_classes = _coded(
             dict(zip(trials.message, message, strict=True)), are_ranked
         )
+        signals = standardised(signals)
         return cls(recorded, signals, seen, shares, basis, strata, has_classes, bool(drifts))
 
 
@@ -103,4 +104,4 @@ def _coded(message: dict[Name, Column], are_ranked: bool) -> tuple[np.ndarray, n
     if not strata.any() and has_classes:
         raise InfoFlowError(f"{labels(message)} is the same in all the complete trials")
     coded = indicators(strata, len(strata)) if has_classes else np.vstack(rows)
-    return orthonormal(amounts([Column(row) for row in coded])), strata, has_classes
+    return orthonormal(standardised(coded)), strata, has_classes

@@ -34,7 +34,11 @@ class Trials:
     """
 
     def __init__(
-        self, timeline: Timeline, columns: Mapping[Name, Column], message: Group, may_drift: bool
+        self,
+        timeline: Timeline,
+        columns: Mapping[Name, Column],
+        message: Group,
+        time_effects: Sequence[str | float],
     ) -> None:
         self.n_trials = len(timeline.trial_starts)
         if self.n_trials < FEWEST_TRIALS:
@@ -47,18 +51,20 @@ class Trials:
         require_memory(self.n_trials * len(self.times), "lining up the trials", "Share time stamps")
         self._rows = np.full((len(self.times), self.n_trials), -1)
         self._rows[steps, timeline.trial_numbers()] = np.arange(timeline.n_rows)
-        self._history, self._columns = timeline.history, columns
+        self._history, self.columns = timeline.history, columns
         self.message = {name: _per_trial(name, columns[name], timeline) for name in message}
         self._known = ~np.any(
             [c.missing for c in self.message.values() if c.missing is not None], 0
         )
-        self.may_drift = may_drift
+        self.may_drift = not {"auto", "trend"}.isdisjoint(time_effects)
         self.is_in_blocks = bool(
-            may_drift and self._known.any() and drifts(amounts(self.messages(self._known))).any()
+            self.may_drift
+            and self._known.any()
+            and drifts(amounts(self.messages(self._known))).any()
         )
 
     def _seen(self, rows: np.ndarray, node: Node) -> np.ndarray:
-        missing, lag = self._columns[node[0]].missing, node[1]
+        missing, lag = self.columns[node[0]].missing, node[1]
         seen = self._known & (rows >= 0) & (self._history[rows] >= -lag)
         return seen if missing is None else seen & ~missing[np.maximum(rows + lag, 0)]
 
@@ -67,7 +73,7 @@ class Trials:
         return np.all([self._seen(self._rows[step], node) for node in nodes], axis=0)
 
     def column(self, step: int, node: Node, usable: np.ndarray) -> Column:
-        found = self._columns[node[0]].take(self._rows[step, usable] + node[1])
+        found = self.columns[node[0]].take(self._rows[step, usable] + node[1])
         return replace(found, missing=None)
 
     def messages(self, usable: np.ndarray) -> list[Column]:

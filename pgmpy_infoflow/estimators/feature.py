@@ -13,19 +13,57 @@ from typing import Protocol
 import numpy as np
 from scipy.special import psi, rel_entr
 
+from ..design.frame import LINEAR
 from ..design.trial_grid import TrialGrid
+from ..design.trials import Trials
+from ..errors import InfoFlowError
 from ..laws.law import BITS_PER_NAT
 from ..regression.least_squares import NEGLIGIBLE
+from ..variables import Name
+
+# Signals with no more states are counted by default. Celotto et al. use two to four bins.
+_FEW_STATES = 4
+# A class needs this many trials for a variance of its own.
+_TRIALS_A_VARIANCE = 5
 
 
 class Informations(Protocol):
     """The signals are numbered 0 for the source and 1 for the target."""
+
+    grid: TrialGrid
+    method: str
+    n_cells: int
 
     def with_message(self, side: int, orders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """About the message, and about the signal: (orders of the message, steps, states)."""
 
     def with_target(self, side: int, delay: int) -> np.ndarray:
         """About the target, in a signal this much earlier: (steps from the delay on, states)."""
+
+
+def informations(estimator: str, trials: Trials, ends: tuple[Name, Name]) -> Informations:
+    """Counting for signals with few states and otherwise normal scores, unless one is named."""
+    grid = TrialGrid.of(trials, ends, are_ranked=estimator != "gaussian")
+    n_states = max(len(np.unique(own[grid.seen])) for own in grid.recorded)
+    columns = [trials.columns[name] for name in ends]
+    has_labels = any(not c.is_numeric and len(c.states or ()) > 2 for c in columns)
+    # Counts cannot have a drift taken out, which matters only if the message comes in blocks.
+    can_count = grid.has_classes and not trials.is_in_blocks and n_states**2 <= len(grid.strata)
+    if estimator == "discrete" or has_labels:
+        if not can_count:
+            raise InfoFlowError(
+                "counting needs signals and a message with few values, in interleaved trials. Give "
+                "them bins, give time_effects=None if nothing drifts, or use estimator='copula'."
+            )
+        return Counted(grid)
+    if can_count and n_states <= _FEW_STATES and estimator not in LINEAR:
+        return Counted(grid)
+    # A class that is all one value, as counts often are, would have infinite information.
+    has_ties = (np.diff(np.sort(grid.recorded[:, grid.seen])) == 0).any()
+    by_class = estimator == "copula" and grid.has_classes and not has_ties
+    method = "a Gaussian model" if estimator == "gaussian" else "a Gaussian copula"
+    method += ", with drift over the trials held fixed" * grid.has_drift
+    return Gaussian(grid, by_class and np.bincount(grid.strata).min() >= _TRIALS_A_VARIANCE, method)
 
 
 def transfer(
@@ -50,27 +88,20 @@ def transfer(
     return np.minimum(about_message, atom(from_source, target[:, delay:], from_target))
 
 
-def standardised(values: np.ndarray) -> np.ndarray:
-    """Centred rows of unit length, or of zeros if they are constant."""
-    values = values - values[..., :1]
-    values = values - values.mean(axis=-1, keepdims=True)
-    sizes = np.linalg.norm(values, axis=-1, keepdims=True)
-    return values / np.where(sizes > 0, sizes, 1)
-
-
-@dataclass(frozen=True)
+@dataclass
 class Gaussian:
-    """For `standardised` signals, corrected for bias as in Ince et al. (2017).
+    """For amounts, corrected for bias as in Ince et al. (2017).
 
     With `by_class`, each class of the message has a variance of its own.
     """
 
     grid: TrialGrid
-    signals: np.ndarray
     by_class: bool
+    method: str
+    n_cells: int = 1
 
     def with_message(self, side: int, orders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values, strata = self.signals[side].T, self.grid.strata
+        values, strata = self.grid.signals[side].T, self.grid.strata
         if self.by_class:
             bits = _entropy(np.ones(1), len(strata) - 1)
             for number, size in enumerate(np.bincount(strata)):
@@ -83,11 +114,13 @@ class Gaussian:
         return bits[..., None], bits[..., None]
 
     def with_target(self, side: int, delay: int) -> np.ndarray:
-        products = np.einsum("sn,sn->s", self.signals[side, :-delay], self.signals[1, delay:])
+        products = np.einsum(
+            "sn,sn->s", self.grid.signals[side, :-delay], self.grid.signals[1, delay:]
+        )
         return self._bits(np.square(products), 1)[:, None]
 
     def _bits(self, explained: np.ndarray, n_slopes: int) -> np.ndarray:
-        dof = self.signals.shape[-1] - 1
+        dof = self.grid.signals.shape[-1] - 1
         return _entropy(np.ones(1), dof) - _entropy(1 - explained, dof - n_slopes)
 
 
@@ -100,10 +133,11 @@ class Counted:
     """For signals with few states and a message with classes: plain relative frequencies."""
 
     def __init__(self, grid: TrialGrid) -> None:
-        self._strata = grid.strata
+        self.grid, self.method, self._strata = grid, "counting", grid.strata
         self._states = [
             1.0 * (own[..., None] == np.unique(own[grid.seen])) for own in grid.recorded
         ]
+        self.n_cells = sum(own.shape[-1] for own in self._states) * (int(grid.strata.max()) + 1)
 
     def with_message(self, side: int, orders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         classes = range(self._strata.max() + 1)

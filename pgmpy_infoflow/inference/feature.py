@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..design.trial_drift import standardised
 from ..design.trial_grid import TrialGrid
-from ..estimators.feature import Informations, standardised, transfer
+from ..estimators.feature import Informations, transfer
 from ..regression.least_squares import NEGLIGIBLE, group_sums
 
 # With fewer steps, a trial's mean is too much like each of them to stand for its level.
@@ -17,14 +18,14 @@ _STEPS_FOR_A_LEVEL = 8
 
 
 def against_shuffled_message(
-    model: Informations, grid: TrialGrid, max_delay: int, n_draws: int, rng: np.random.Generator
+    model: Informations, max_delay: int, n_draws: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The bits, and their p-values if the source or the target knows nothing of the message.
 
     The message is shuffled against both signals, and against each alone. With only the first, a
     link that carries noise would pass for transfer whenever either end knows the message.
     """
-    trials = np.arange(len(grid.strata))
+    grid, trials = model.grid, np.arange(len(model.grid.strata))
     orders = rng.permuted(np.tile(trials, (max(n_draws, 1), 1)), axis=1)
     sent, received = model.with_message(0, trials[None])[0], model.with_message(1, trials[None])
     # Where drift took up evidence, chance gives that much more.
@@ -43,19 +44,14 @@ def against_shuffled_message(
 
 
 def against_shuffled_source(
-    signals: np.ndarray,
-    grid: TrialGrid,
-    max_delay: int,
-    has_levels: bool,
-    n_draws: int,
-    rng: np.random.Generator,
+    grid: TrialGrid, max_delay: int, has_levels: bool, n_draws: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The signals' correlations at a fixed message, and their p-values if each got it on its own.
 
     The source is shuffled among trials with the same message. The bits change under that only
     through this correlation, and stop at the target's own information, so it is the sharper test.
     """
-    strata, effects = grid.strata, signals @ grid.basis.T
+    signals, strata, effects = grid.signals, grid.strata, grid.signals @ grid.basis.T
     left = (signals - effects @ grid.basis).reshape(-1, len(strata))
     left -= (group_sums(left, strata) / np.bincount(strata))[:, strata]
     left *= np.square(left).sum(axis=1, keepdims=True) > NEGLIGIBLE

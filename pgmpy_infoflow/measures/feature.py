@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ..design.trial_grid import TrialGrid
 from ..design.trials import Trials
 from ..errors import InfoFlowError
-from ..estimators.feature import Counted, Gaussian, Informations, standardised
+from ..estimators.feature import informations
 from ..inference.feature import against_shuffled_message, against_shuffled_source
 from ..limits import require_memory
 from ..queries import LEVEL, Options, Seed
@@ -19,10 +18,6 @@ from .rows import Row
 
 # Each further delay costs time and power, so longer ones have to be asked for.
 _LONGEST_DELAY = 50
-# Signals with no more states are counted by default. Celotto et al. use two to four bins.
-_FEW_STATES = 4
-# A class needs this many trials for a variance of its own.
-_TRIALS_A_VARIANCE = 5
 
 
 def feature_transfer(
@@ -79,11 +74,10 @@ def feature_transfer(
     """
     options, message = Options(n_resamples, rng), as_group(message)
     ends = _checked(series, message, source, target)
-    may_drift = not {"auto", "trend"}.isdisjoint(series.time_effects)
-    trials = Trials(
-        series.timeline, {n: series.column(n) for n in message + ends}, message, may_drift
-    )
-    grid = TrialGrid.of(trials, ends, are_ranked=series.estimator != "gaussian")
+    columns = {name: series.column(name) for name in message + ends}
+    trials = Trials(series.timeline, columns, message, series.time_effects)
+    model = informations(series.estimator, trials, ends)
+    grid = model.grid
     _, n_steps, n_trials = grid.signals.shape
     if max_delay is None:
         max_delay = min(-(-n_steps // 3), _LONGEST_DELAY)
@@ -92,17 +86,18 @@ def feature_transfer(
             f"max_delay must be a whole number of steps from 1 to {n_steps - 1}, not {max_delay!r}"
         )
     max_delay, draws = int(max_delay), (options.n_draws(n_trials), options.generator())
-    model, signals, method = _model(series, grid, ends, trials.is_in_blocks, draws[0])
+    numbers = 8 * draws[0] * (model.n_cells * n_steps + n_trials)
+    require_memory(numbers, "the permutations", "Lower n_resamples")
     has_levels = not {"auto", "levels"}.isdisjoint(series.time_effects)
-    bits, p_message = against_shuffled_message(model, grid, max_delay, *draws)
-    links, p_source = against_shuffled_source(signals, grid, max_delay, has_levels, *draws)
+    bits, p_message = against_shuffled_message(model, max_delay, *draws)
+    links, p_source = against_shuffled_source(grid, max_delay, has_levels, *draws)
 
     p_value = np.maximum(p_message, p_source)
-    columns = {"bits": bits, "p_value": p_value, "significant": p_value <= LEVEL}
-    columns |= {"p_message": p_message, "p_source": p_source}
+    maps = {"bits": bits, "p_value": p_value, "significant": p_value <= LEVEL}
+    maps |= {"p_message": p_message, "p_source": p_source}
     table = pd.DataFrame(
         {"delay": np.tile(np.arange(1, max_delay + 1), n_steps)}
-        | {name: values.ravel() for name, values in columns.items()},
+        | {name: values.ravel() for name, values in maps.items()},
         trials.times.repeat(max_delay),
     )
     # The bits are often alike over several delays, and the signals' own noise tells them apart.
@@ -111,11 +106,10 @@ def feature_transfer(
         subset="bits"
     )
     title = f"Transfer about {labels(message)} from {label(ends[0])} to {label(ends[1])}"
-    method += ", with drift over the trials held fixed" * (grid.has_drift and method != "counting")
     used = f"{n_trials:,}" + f" complete of {trials.n_trials:,}" * (n_trials < trials.n_trials)
     table = table.dropna(subset="bits") if by_delay else best
     table.attrs = {"subject": title, "finding": (finding := _finding(best))}
-    table.attrs["summary"] = f"{title} {finding}. It is from {used} trials, by {method}."
+    table.attrs["summary"] = f"{title} {finding}. It is from {used} trials, by {model.method}."
     return table
 
 
@@ -145,39 +139,6 @@ def _checked(series: object, message: Group, source: Names, target: Names) -> tu
     require_known(source + target, series.variables, "a series")
     require_disjoint(message=message, source=source, target=target)
     return source[0], target[0]
-
-
-def _model(
-    series: TimeSeries, grid: TrialGrid, ends: tuple[Name, Name], is_in_blocks: bool, n_draws: int
-) -> tuple[Informations, np.ndarray, str]:
-    """The estimator, the signals as standardised amounts, and the estimator's name."""
-    signals, sizes = standardised(grid.signals), np.bincount(grid.strata)
-    estimator = series.estimator
-    n_states = max(len(np.unique(own[grid.seen])) for own in grid.recorded)
-    columns = [series.column(name) for name in ends]
-    has_labels = any(not c.is_numeric and len(c.states or ()) > 2 for c in columns)
-    is_counted = estimator == "discrete" or has_labels
-    # Counts cannot have a drift taken out, which matters only if the message comes in blocks.
-    can_count = grid.has_classes and not is_in_blocks and n_states**2 <= len(grid.strata)
-    if is_counted and not can_count:
-        raise InfoFlowError(
-            "counting needs signals and a message with few values, in interleaved trials. Give "
-            "them bins, give time_effects=None if nothing drifts, or use estimator='copula'."
-        )
-    is_counted |= can_count and n_states <= _FEW_STATES and not series.typing.is_linear
-    cells = 2 * n_states * len(sizes) if is_counted else 1
-    require_memory(
-        8 * n_draws * (cells * len(grid.seen) + len(grid.strata)),
-        "the permutations",
-        "Lower n_resamples",
-    )
-    if is_counted:
-        return Counted(grid), signals, "counting"
-    # A class that is all one value, as counts often are, would have infinite information.
-    has_ties = (np.diff(np.sort(grid.recorded[:, grid.seen])) == 0).any()
-    by_class = estimator == "copula" and grid.has_classes and not has_ties
-    model = Gaussian(grid, signals, by_class and sizes.min() >= _TRIALS_A_VARIANCE)
-    return model, signals, "a Gaussian model" if estimator == "gaussian" else "a Gaussian copula"
 
 
 def _finding(best: pd.DataFrame) -> str:

@@ -35,9 +35,8 @@ class RecordedSteps:
         self, series: TimeSeries, message: Group, tests: Sequence[Test], options: Options
     ) -> None:
         names = [*message, *dict(node for signal, given in tests for node in signal + given)]
-        may_drift = not {"auto", "trend"}.isdisjoint(series.time_effects)
         columns = {name: series.column(name) for name in names}
-        self._trials = Trials(series.timeline, columns, message, may_drift)
+        self._trials = Trials(series.timeline, columns, message, series.time_effects)
         self.times, self._estimator = self._trials.times, series.estimator
         n_trials = self._trials.n_trials
         self.n_draws = options.n_draws(n_trials)

@@ -43,6 +43,23 @@ def test_counting_a_binary_relay_in_its_exact_proportions():
     assert table.loc[1, "significant"]
 
 
+def test_every_information_is_of_the_same_four_variables():
+    """As in Celotto et al.: the message, both pasts at one delay, and the target's present."""
+    rng = np.random.default_rng(0)
+    stimulus, (x, y) = rng.normal(size=(20_000, 1)), rng.normal(size=(2, 20_000, 6))
+    x[:, 1:4] += stimulus
+    y[:, 3:] += x[:, :-3]
+    arrays = {"stimulus": stimulus.repeat(6, axis=1), "x": x, "y": y}
+    table = transfer(arrays, "gaussian", max_delay=5, by_delay=True, n_resamples=0)
+    for time, delay, found in table[["delay", "bits"]].itertuples():
+        four = [stimulus[:, 0], x[:, time - delay], y[:, time - delay], y[:, time]]
+        bits = -np.log2(1 - np.triu(np.corrcoef(four), 1) ** 2) / 2
+        shared = np.min([bits[0, 1], bits[0, 3]]), np.min([bits[1, 3], bits[0, 3]])
+        expected = max(min(shared[0] - bits[0, 2], shared[1] - bits[2, 3]), 0)
+        assert found == pytest.approx(expected, abs=1e-4)
+    assert table.loc[5].set_index("delay")["bits"].idxmax() == 3
+
+
 def test_the_map_holds_each_times_best_row():
     arrays = cases.passed(np.random.default_rng(0), 100)
     best, every = transfer(arrays), transfer(arrays, by_delay=True)
