@@ -7,8 +7,7 @@ import math
 import numpy as np
 
 from ..errors import InfoFlowError
-from ..regression.least_squares import regress
-from .timeline import Timeline, lag_matrix
+from .timeline import Timeline
 
 # Added to each variance, so that copies and exact rules among the series leave a finite score.
 _RIDGE = 1e-11
@@ -51,17 +50,41 @@ def _best_order(values: np.ndarray, timeline: Timeline, criterion: str) -> int:
         most -= 1
     if most <= 1:
         return 1
-    rows, width = rows_for(most), k * (most + 1)
-    gram, sums = np.zeros((width, width)), np.zeros(width)
-    for piece in np.array_split(rows, len(rows) * width // 4_000_000 + 1):
-        lags = lag_matrix(values, piece, range(most + 1)).reshape(width, -1)
-        gram, sums = gram + lags @ lags.T, sums + lags.sum(axis=1)
-    n = len(rows)
-    covariance = gram / n - np.outer(sums, sums) / n**2 + _RIDGE * np.eye(width)
-    penalty = (2 if criterion == "aic" else math.log(n)) * k**2 / n
-    scores = [
-        np.linalg.slogdet(regress(covariance, range(k, k * (order + 1)), range(k))[1])[1]
-        + penalty * order
-        for order in range(most + 1)
-    ]
-    return max(int(np.argmin(scores)), 1)
+    rows = rows_for(most)
+    means = np.ravel([values[:, rows - lag].mean(axis=1) for lag in range(most + 1)])
+    covariance = lag_products(np.nan_to_num(values), rows, most) / len(rows) - np.outer(
+        means, means
+    )
+    penalty = (2 if criterion == "aic" else math.log(len(rows))) / len(rows)
+    return best_order(covariance + _RIDGE * np.eye(len(means)), k, penalty)
+
+
+def best_order(gram: np.ndarray, size: int, penalty: float) -> int:
+    """The order, at least 1, with the least log determinant of errors plus `penalty` a slope."""
+    # With the present last, one factorisation gives the errors of every order.
+    factor = np.linalg.cholesky(np.roll(gram, -size, axis=(0, 1)))
+    steps = factor[-size:].reshape(size, -1, size).swapaxes(0, 1)
+    errors = (steps @ steps.mT)[::-1].cumsum(axis=0)[::-1]
+    scores = np.linalg.slogdet(errors)[1] + penalty * size**2 * np.arange(len(errors))
+    return max(int(scores.argmin()), 1)
+
+
+def lag_products(values: np.ndarray, rows: np.ndarray, order: int) -> np.ndarray:
+    """The sums of products of lags 0 to `order`, without building the table of lags.
+
+    Moving both lags back a step only changes the rows at the ends of each run.
+    """
+    size, first, last = len(values), rows[0], rows[-1] + 1
+    present = values[:, first:last] * np.bincount(rows - first)
+    breaks = np.diff(rows) > 1
+    heads, tails = (
+        values.T[ends[:, None] - np.arange(order)].reshape(len(ends), -1)
+        for ends in (rows[np.append(True, breaks)] - 1, rows[np.append(breaks, True)])
+    )
+    gram = np.empty(((order + 1) * size,) * 2)
+    gram[size:, size:] = heads.T @ heads - tails.T @ tails
+    gram[:size] = np.hstack([present @ values[:, first - k : last - k].T for k in range(order + 1)])
+    gram[size:, :size] = gram[:size, size:].T
+    for at in range(size, len(gram), size):
+        gram[at : at + size, size:] += gram[at - size : at, :-size]
+    return gram

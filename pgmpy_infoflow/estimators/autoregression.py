@@ -14,6 +14,10 @@ from ..regression.least_squares import block, regress
 # The positions of the targets and of the sources among some series.
 Link: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
 
+# Raising the source's stop band by 20 dB outweighs any usual difference between two spectra at the
+# filter's edge, and delays the source by less than a step.
+_BLUR = 100
+
 
 def link_fits(
     products: LagProducts,
@@ -26,21 +30,26 @@ def link_fits(
     """For each link of one fit, the slopes and noise that `geweke` takes, and the slopes to test.
 
     A source with a unit root is tested with one more lag held fixed (Toda and Yamamoto 1995).
+    Under a filter, the series that rises further above the stop band's noise seems to lead. So the
+    source is tested with more noise, which can only take from what it predicts.
     """
     grams, size = products.unbiased(model, depth), len(model)
 
-    def fit(sources: list[int], n_lags: int) -> tuple[np.ndarray, np.ndarray]:
-        """The slopes on `order` of the sources' `n_lags` lags, and the errors' covariance."""
-        lags = [lag * size + own for lag in range(1, n_lags + 1) for own in sources]
-        others = [n for n in range(size, size * (depth + 1)) if n % size not in sources]
-        slopes, errors = regress(grams, lags + others, range(size))
+    def fit(sources: list[int], own: int, other: int, blur: float) -> tuple[np.ndarray, np.ndarray]:
+        """The slopes on `order` of the sources' `own` lags, and the errors' covariance."""
+        lags = [lag * size + source for lag in range(1, own + 1) for source in sources]
+        others = [n for n in range(size, size * (other + 1)) if n % size not in sources]
+        ridge = np.diag(np.bincount(lags, minlength=grams.shape[-1]) * blur * products.n_rows)
+        slopes, errors = regress(grams + ridge if blur else grams, lags + others, range(size))
         slopes = slopes[:, : order * len(sources)].mT.reshape(len(grams), size, order, -1)
         return slopes, errors / products.n_rows
 
     for named, alike in groupby(links, key=lambda link: link[1]):
         sources = [model.index(own) for own in named]
-        slopes, noise = fit(sources, order)
-        tested = fit(sources, order + 1)[0] if any(walks[own] for own in named) else slopes
+        more, blur = any(walks[own] for own in named), _BLUR * products.stop_band(model)
+        # No order undoes a filter, and then unequal lags would shrink the spectrum.
+        slopes, noise = fit(sources, order, order if blur else depth, 0)
+        tested = fit(sources, order + more, depth, blur)[0] if more or blur else slopes
         for link in alike:
             targets = [model.index(own) for own in link[0]]
             places = [*targets, *(n for n in range(size) if n not in targets + sources), *sources]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import chain, combinations, compress, islice, permutations
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from ..design.autoregression import VectorSeries
 from ..design.resampling import Replication
 from ..errors import InfoFlowError
 from ..estimators.autoregression import Link, link_fits
-from ..inference.spectra import by_frequency, in_band
+from ..inference.spectra import by_frequency, in_band, over_subjects
 from ..laws.spectrum import filter_response, geweke, of_pair
 from ..limits import require_memory
 from ..queries import LEVEL, Options
@@ -37,6 +38,21 @@ _MOST_SPANS = 4
 _FIGURES = ("bits", "raw_bits", "low", "high", "p_value")
 
 
+@dataclass(frozen=True)
+class _Spectrum:
+    """A link's figures at each frequency and in each band, its total, and its model."""
+
+    figures: Mapping[str, np.ndarray]
+    bands: Sequence[Mapping[str, np.ndarray]] = ()
+    total: float = math.nan
+    order: int = 0
+    adjusted_for: tuple[str, ...] = ()
+
+
+# A spectrum, or why a link has none.
+_Answers: TypeAlias = dict[Link, _Spectrum | str]
+
+
 def spectral_granger(
     series: TimeSeries,
     source: Names,
@@ -52,6 +68,7 @@ def spectral_granger(
     ----------
     series
         A `TimeSeries`, which decides the order, the time effects and the unit of frequency.
+        With a `subject`, the answer is the mean of their spectra, tested for their population.
     source, target, given
         A series or a list of them. `given` may also name variables that are constant in each trial.
     bands
@@ -93,13 +110,14 @@ def spectral_granger(
     spectra, names = _Spectra(series, bands, n_resamples), target + source + given
     link = tuple(range(len(target))), tuple(range(len(target), len(target + source)))
     (found,) = spectra.answers(names, {tuple(range(len(names))): [link]}).values()
-    if "note" in found:
-        raise InfoFlowError(found["note"])
-    table = pd.DataFrame({key: found[key] for key in _FIGURES}, spectra.frequencies)
+    if isinstance(found, str):
+        raise InfoFlowError(found)
+    table = pd.DataFrame({key: found.figures[key] for key in _FIGURES}, spectra.frequencies)
     title = f"Granger causality from {labels(source)} to {labels(target)}"
     title += f" given {labels(given)}" * bool(given)
-    table.attrs = {key: found[key] for key in ("total", "bands", "order", "adjusted_for")}
-    table.attrs |= {"subject": title, "unit": spectra.unit}
+    title += ", as a mean over the subjects," * (series.subject is not None)
+    table.attrs = {key: getattr(found, key) for key in ("total", "order", "adjusted_for")}
+    table.attrs |= {"bands": spectra.band_rows(found), "subject": title, "unit": spectra.unit}
     table.attrs["summary"] = _summary(table)
     return table
 
@@ -127,9 +145,12 @@ def all_spectra(
         for ((target,), (source,)), answer in spectra.answers(group, models).items():
             found[group[source], group[target]] = answer
     pairs, size = list(permutations(names, 2)), len(spectra.frequencies)
-    blank = dict.fromkeys(_FIGURES, np.full(size, np.nan))
-    answers = [blank | found[pair] for pair in pairs]
-    notes = [sentence(found[pair].get("note", "")) for pair in pairs]
+    blank, each = (
+        _Spectrum(dict.fromkeys(_FIGURES, np.full(size, np.nan))),
+        [*map(found.get, pairs)],
+    )
+    answers = [own if isinstance(own, _Spectrum) else blank for own in each]
+    notes = [sentence(own) if isinstance(own, str) else "" for own in each]
     rows = np.arange(len(pairs)).repeat(size)
     sources, targets = (names_column(ends).array.take(rows) for ends in zip(*pairs, strict=True))
     table = pd.DataFrame(
@@ -138,7 +159,7 @@ def all_spectra(
             "target": targets,
             "frequency": np.tile(spectra.frequencies, len(pairs)),
         }
-        | {key: np.concatenate([answer[key] for answer in answers]) for key in _FIGURES}
+        | {key: np.concatenate([own.figures[key] for own in answers]) for key in _FIGURES}
         | {"note": pd.array(notes, dtype=str).take(rows)}
     )
     table = with_q_values(table)
@@ -146,13 +167,13 @@ def all_spectra(
     linked = [f"{labels(p[:1])} -> {labels(p[1:])}" for p in compress(pairs, smallest < LEVEL)]
     summary = f"{len(linked)} of {len(pairs)} pairs have a frequency with q < {LEVEL}"
     summary += f": {labels(linked)}." if linked else "."
-    held = tuple(dict.fromkeys(chain(*(own.get("adjusted_for", ()) for own in found.values()))))
+    held = tuple(dict.fromkeys(chain(*(own.adjusted_for for own in answers))))
     summary = f"{summary * (n_resamples != 0)} {f'Held fixed: {labels(held)}.' * bool(held)}"
     table.attrs = {"unit": spectra.unit, "adjusted_for": held, "summary": summary.strip()}
     table.attrs["bands"] = [
         {"source": source, "target": target} | band
-        for source, target in pairs
-        for band in found[source, target].get("bands", ())
+        for (source, target), own in zip(pairs, answers, strict=True)
+        for band in spectra.band_rows(own)
     ]
     return table
 
@@ -162,10 +183,6 @@ def _recorded(series: object) -> TimeSeries:
         raise InfoFlowError(
             f"a spectrum is fitted to recorded series, not to a {type(series).__name__}. "
             "Give TimeSeries(data)."
-        )
-    if series.subject is not None:
-        raise InfoFlowError(
-            "a spectrum is of one subject; take each in turn, or name them as trials"
         )
     return series
 
@@ -202,11 +219,24 @@ class _Spectra:
                 )
             self._bands[name, *map(float, ends)] = np.diff(np.clip(edges, *ends)) / top
 
-    def answers(
-        self, names: Group, models: Mapping[tuple[int, ...], Sequence[Link]]
-    ) -> dict[Link, dict[str, Any]]:
-        """For each link of each set of series, its figures, or a `note` on why it has none."""
-        series, found = self._series, dict[Link, dict[str, Any]]()
+    def band_rows(self, spectrum: _Spectrum) -> list[dict[str, object]]:
+        return [
+            {"band": name, "start": start, "end": end} | {key: float(own[key]) for key in _FIGURES}
+            for (name, start, end), own in zip(self._bands, spectrum.bands, strict=False)
+        ]
+
+    def answers(self, names: Group, models: Mapping[tuple[int, ...], Sequence[Link]]) -> _Answers:
+        """For each link of each set of series."""
+        if not (subjects := self._series.subjects):
+            return self._fitted(self._series, names, models)
+        each = {name: self._fitted(own, names, models) for name, own in subjects.items()}
+        links = chain(*models.values())
+        return {link: _population({n: own[link] for n, own in each.items()}) for link in links}
+
+    def _fitted(
+        self, series: TimeSeries, names: Group, models: Mapping[tuple[int, ...], Sequence[Link]]
+    ) -> _Answers:
+        found: _Answers = {}
         size, is_chosen = len(next(iter(models))), series.chooses_lags
         try:
             vector = VectorSeries(series.lagged_rows, names, series.time_effects)
@@ -214,23 +244,24 @@ class _Spectra:
             depths = [vector.depth(p, m, is_chosen) for m, p in zip(models, orders, strict=True)]
             products = vector.products(max(depths), size, self._is_tested)
         except InfoFlowError as error:
-            return {link: {"note": str(error)} for links in models.values() for link in links}
+            return dict.fromkeys(chain(*models.values()), str(error))
         fits, n_steps = defaultdict(list), len(self.frequencies) - 1
-        has_power = np.array([products.has_power(own, n_steps) for own in range(len(names))])
+        has_power = products.has_power(n_steps)
         for (model, links), order, depth in zip(models.items(), orders, depths, strict=True):
             try:
                 vector.require_regular(products, model)
                 fits[order].append(link_fits(products, model, order, depth, links, vector.walks))
             except InfoFlowError as error:
-                found |= dict.fromkeys(links, {"note": str(error)})
-        for order, alike in fits.items():
+                found |= dict.fromkeys(links, str(error))
+        for alike in fits.values():
             numbers = len(products.grams) * len(self.frequencies) * size
-            waiting, design = chain(*alike), {"order": order, "adjusted_for": vector.effects}
+            waiting = chain(*alike)
             while batch := list(islice(waiting, _BATCH_NUMBERS // numbers + 1)):
                 links, *arrays = zip(*batch, strict=True)
                 live = np.array([has_power[[*ends[0], *ends[1]]].all(axis=0) for ends in links])
                 figures = self._figures(products.replication, live, *map(np.array, arrays))
-                found |= {link: own | design for link, own in zip(links, figures, strict=True)}
+                for link, own in zip(links, figures, strict=True):
+                    found[link] = replace(own, adjusted_for=vector.effects)
         return found
 
     def _figures(
@@ -240,7 +271,7 @@ class _Spectra:
         slopes: np.ndarray,
         noise: np.ndarray,
         tested: np.ndarray,
-    ) -> Iterator[dict[str, Any]]:
+    ) -> Iterator[_Spectrum]:
         n_steps, (n_targets, order) = len(self.frequencies) - 1, tested.shape[2:4]
         if slopes.shape[2] == 2:
             totals = geweke(slopes[:, :1], noise[:, :1], 1, 1)[1]
@@ -250,17 +281,27 @@ class _Spectra:
         filters = filter_response(tested, n_steps)
         columns = by_frequency(bits, filters, replication, order)
         columns |= {k: np.where(live, own, np.nan) for k, own in columns.items() if k != "raw_bits"}
-        parts = {
-            band: in_band(bits, filters, replication, weights * live)
-            for band, weights in self._bands.items()
-        }
+        parts = [in_band(bits, filters, replication, own * live) for own in self._bands.values()]
         for at, total in enumerate(totals[:, 0].tolist()):
-            bands = [
-                dict(zip(("band", "start", "end"), band, strict=True))
-                | {key: float(own[at]) for key, own in part.items()}
-                for band, part in parts.items()
-            ]
-            yield {key: own[at] for key, own in columns.items()} | {"total": total, "bands": bands}
+            figures, *bands = (
+                {k: own[at] for k, own in part.items()} for part in (columns, *parts)
+            )
+            yield _Spectrum(figures, bands, total, order)
+
+
+def _population(subjects: Mapping[Hashable, _Spectrum | str]) -> _Spectrum | str:
+    each = [own for own in subjects.values() if isinstance(own, _Spectrum)]
+    for name, own in subjects.items():
+        if isinstance(own, str):
+            return f"for subject {name}, {own}"
+    order, bands = max(own.order for own in each), zip(*(own.bands for own in each), strict=True)
+    return _Spectrum(
+        over_subjects([own.figures for own in each], order),
+        [over_subjects(own, 1) for own in bands],
+        float(np.mean([own.total for own in each])),
+        order,
+        tuple(dict.fromkeys(chain(*(own.adjusted_for for own in each)))),
+    )
 
 
 def _summary(table: pd.DataFrame) -> str:

@@ -218,6 +218,10 @@ class TimeSeries(DataSystem, TimedSystem):
             found[data[subject].tolist()[0]] = np.flatnonzero(ordered == number), own
         return found
 
+    @property
+    def subjects(self) -> dict[Hashable, TimeSeries]:
+        return {name: own for name, (_, own) in self._subjects.items()}
+
     def _ordered(self, values: np.ndarray) -> np.ndarray:
         return values if self.timeline.order is None else values[self.timeline.order]
 
@@ -348,8 +352,8 @@ class TimeSeries(DataSystem, TimedSystem):
     def information(self, query: Query, options: Options) -> Estimate:
         if self.subject is not None:
             self._depth(query.variables)
-            subjects = {name: own for name, (_, own) in self._subjects.items()}
-            return over_subjects(subjects, self.settled(query) if query.causal else query, options)
+            query = self.settled(query) if query.causal else query
+            return over_subjects(self.subjects, query, options)
         if options.n_resamples == 0 and self._designer is None and not query.causal:
             # A textbook value needs no blocks, which would take as long as counting does.
             analysis = Plan.observational(query), self.select(query.variables)

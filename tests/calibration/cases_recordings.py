@@ -8,7 +8,7 @@ from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
-from scipy.signal import butter, lfilter, sosfiltfilt
+from scipy.signal import butter, fftconvolve, firwin, lfilter, sosfiltfilt
 
 import pgmpy_infoflow as pif
 
@@ -52,10 +52,41 @@ def low_passed(rng, shape):
     return {name: filtered(rng, shape, denominator, numerator) for name in "xy"}
 
 
+def butterworth(values):
+    return sosfiltfilt(butter(4, 0.4, output="sos"), values)
+
+
+def rounded(values):
+    """As in a file of whole numbers, whose rounding fills the stop band."""
+    return np.round(300 * butterworth(values))
+
+
+def band_pass(values):
+    """MNE's default for 0.5 to 40 Hz, at 250 samples a second."""
+    return fftconvolve(values, firwin(1651, [0.002, 0.36], pass_zero=False), "same")
+
+
+def epochs(zero_phase, simulate, rng, shape):
+    """Trials cut from one filtered recording, each less the mean of its first fifth."""
+    whole = simulate(rng, (shape[0] + 10, shape[1]))
+    cut = {n: zero_phase(own.ravel()).reshape(own.shape)[5:-5] for n, own in whole.items()}
+    return {n: own - own[:, : shape[1] // 5].mean(axis=1, keepdims=True) for n, own in cut.items()}
+
+
+def unbroken(simulate, rng, shape):
+    return {name: own.reshape(shape) for name, own in simulate(rng, (np.prod(shape),)).items()}
+
+
 def filtered_backward(rng, shape):
     """A steep filter of zero phase mixes each series' future into its past."""
-    sections, whole = butter(4, 0.4, output="sos"), backward(rng, (np.prod(shape),))
-    return {name: sosfiltfilt(sections, own).reshape(shape) for name, own in whole.items()}
+    whole = backward(rng, (np.prod(shape),))
+    return {name: butterworth(own).reshape(shape) for name, own in whole.items()}
+
+
+def delayed_backward(rng, shape):
+    """y has a rhythm, and x sums it up three steps later."""
+    y = filtered(rng, shape, [1, -1.3, 0.6])
+    return {"x": filtered(rng, shape, [1, -0.6]) + lfilter([0, 0, 0, 0.3], [1, -0.6], y), "y": y}
 
 
 def chain(rng, shape):
@@ -70,15 +101,19 @@ def volatile(rng, shape):
     return {name: spread * rng.normal(size=shape) for name in "xy"}
 
 
-def with_course(course, rng, shape):
+def with_course(course, rng, shape, is_unbroken=False):
     """y drives x, and both follow one course, which reaches y two steps later."""
     own = course(rng, shape[:-1], np.arange(shape[-1] + 2))
-    found = backward(rng, shape)
+    found = unbroken(backward, rng, shape) if is_unbroken else backward(rng, shape)
     return {"x": found["x"] + own[..., 2:], "y": found["y"] + own[..., :-2]}
 
 
 def bump(steps):
     return 5 * np.exp(-(((steps - len(steps) / 3) / 4) ** 2))
+
+
+def varying(rng, trials, steps):
+    return rng.normal(1, 0.5, (*trials, 1)) * bump(steps)
 
 
 def for_stimuli(rng, shape):
@@ -91,10 +126,7 @@ COURSES = {
     "a season": (lambda rng, n, t: 2 * np.sin(2 * np.pi * t / 12), [(500,)]),
     "a trend": (lambda rng, n, t: 8 * (t / len(t)) ** 2, [(500,)]),
     "an evoked response": (lambda rng, n, t: bump(t), [(5, 100), (40, 40), (40, 200)]),
-    "a response of varying size": (
-        lambda rng, n, t: rng.normal(1, 0.5, (*n, 1)) * bump(t),
-        [(40, 200)],
-    ),
+    "a response of varying size": (varying, [(8, 100), (100, 40), (40, 200)]),
     "levels": (lambda rng, n, t: rng.normal(size=(*n, 1)) + 0 * t, [(100, 20), (40, 200)]),
     "mains hum": (lambda rng, n, t: np.sin(1.2 * t + rng.uniform(0, 7, (*n, 1))), [(40, 200)]),
 }
@@ -106,7 +138,19 @@ NO_LINK = {
     "reverse link": (backward, [(1000,)]),
     "reverse link from a moving average": (smoothed_backward, [(1000,), (30, 200)]),
     "low-pass filtered": (low_passed, [(30, 200)]),
-    "reverse link, steeply filtered": (filtered_backward, [(30, 200)]),
+    "reverse link, steeply filtered": (filtered_backward, [(6000,), (30, 200)]),
+    "reverse link, filtered and rounded epochs": (
+        partial(epochs, rounded, partial(unbroken, backward)),
+        [(30, 200)],
+    ),
+    "delayed reverse link, band-passed epochs": (
+        partial(epochs, band_pass, partial(unbroken, delayed_backward)),
+        [(10, 300), (30, 200)],
+    ),
+    "a response of varying size, band-passed epochs": (
+        partial(epochs, band_pass, partial(with_course, varying, is_unbroken=True)),
+        [(60, 150)],
+    ),
     "shared volatility": (volatile, [(1000,)]),
     "chain, given the middle": (chain, [(1000,), (30, 200)]),
     "a response to each stimulus, given": (for_stimuli, [(60, 40)]),
@@ -227,6 +271,13 @@ def spectrum(simulate, shape, frequency, rng):
     return figures(table.loc[frequency], table["p_value"].min())
 
 
+def group_spectrum(simulate, n_subjects, frequency, rng):
+    arrays = simulate(rng, (n_subjects, 500))
+    series = pif.TimeSeries.from_arrays(arrays, subject="trial", time_effects=None)
+    table = pif.spectral_granger(series, "x", "y")
+    return figures(table.loc[frequency], table["p_value"].min())
+
+
 def named(design, shape):
     return design + (f", {shape[0]} trials" if len(shape) == 2 else ""), int(np.prod(shape))
 
@@ -241,6 +292,12 @@ def cases():
             work = partial(spectrum, partial(linked, *link), shape, frequency)
             truth = closed_form(*link, frequency)
             yield Case("Spectrum", *named(f"spectrum: {design}", shape), truth, work)
+    for design, simulate, truth in [
+        ("reverse link", delayed_backward, 0),
+        ("a link", partial(linked, RHYTHM, 0.05), closed_form(RHYTHM, 0.05, 0.1)),
+    ]:
+        work = partial(group_spectrum, simulate, 12, 0.1)
+        yield Case("Spectrum", f"spectrum: {design}, 12 subjects", 6000, truth, work)
 
 
 def decisions():

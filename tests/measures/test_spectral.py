@@ -1,5 +1,7 @@
 """Granger spectra against closed forms, long regressions and statsmodels."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -114,6 +116,46 @@ def test_steeply_filtered_series_keep_their_spectrum_in_the_pass_band():
     assert table.loc[:0.2, "bits"].notna().all()
     assert np.isnan([*table.loc[0.4:, "p_value"], table.attrs["bands"][0]["bits"]]).all()
     assert table.loc[0.1, "bits"] == pytest.approx(cases.closed_form(cases.RHYTHM, 0.1, 0.1), 0.3)
+
+
+@pytest.mark.parametrize("design", ["steeply filtered", "epochs", "varying size"])
+def test_filters_and_changing_responses_make_no_link(design):
+    chosen = [case for case in cases.cases() if design in case.design and not case.truth]
+    rates = [study(case, 12).rejected for case in chosen]
+    assert np.mean(rates) <= 0.05 + 3 * np.sqrt(0.0475 / (12 * len(rates)))
+
+
+def test_filtered_epochs_with_a_baseline_keep_their_total():
+    linked = partial(cases.unbroken, partial(cases.linked, cases.RHYTHM, 0.1))
+    arrays = cases.epochs(cases.band_pass, linked, np.random.default_rng(0), (100, 200))
+    truth = cases.closed_form(cases.RHYTHM, 0.1, np.linspace(0, 0.5, 999)).mean()
+    forth, back = (pif.spectral_granger(series_of(arrays), *ends) for ends in ["xy", "yx"])
+    assert forth.attrs["total"] == pytest.approx(truth, rel=0.2)
+    assert back.attrs["total"] < truth / 10
+
+
+def test_subjects_get_the_mean_of_their_spectra_whatever_the_sign_of_the_link():
+    arrays = cases.linked(cases.RHYTHM, 0.2, np.random.default_rng(0), (8, 1000))
+    arrays["y"][::2] *= -1
+    series, bands = series_of(arrays, subject="trial"), {"peak": (0.08, 0.12)}
+    table = pif.spectral_granger(series, "x", "y", bands=bands)
+    each = [pif.spectral_granger(own, "x", "y")["raw_bits"] for own in series.subjects.values()]
+    np.testing.assert_allclose(table["raw_bits"], np.mean(each, axis=0))
+    truth = cases.closed_form(cases.RHYTHM, 0.2, 0.1)
+    assert table.loc[0.1, "bits"] == pytest.approx(truth, rel=0.1)
+    assert max(table.loc[0.1, "p_value"], table.attrs["bands"][0]["p_value"]) < 0.01
+    assert "x -> y" in pif.pairwise(series, "spectral_granger").attrs["summary"]
+    assert pif.spectral_granger(series, "x", "y", n_resamples=0)["p_value"].isna().all()
+    arrays["x"][3] = 0
+    with pytest.raises(pif.InfoFlowError, match="subject 3, the series x is constant"):
+        pif.spectral_granger(series_of(arrays, subject="trial"), "x", "y")
+
+
+def test_trials_under_an_average_reference_have_no_conditional_spectra():
+    values = np.random.default_rng(0).normal(size=(20, 100, 3))
+    series = series_of(values - values.mean(axis=2, keepdims=True))
+    with pytest.raises(pif.InfoFlowError, match="average reference"):
+        pif.spectral_granger(series, 0, 1, given=2)
 
 
 def test_a_far_lag_and_tiny_units_are_found():
