@@ -16,7 +16,7 @@ from ..variables import require_known
 from .dates import may_be_times
 from .options import ReadOptions, counted, folded, refusal, shown
 
-MAX_COLUMNS = 20_000
+MAX_COLUMNS = 20_000  # past Excel's 16,384; a wider table has its variables in rows
 TOO_LARGE = "Stream the unpacked file with scan_table"
 UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__|__null_dask_index__|#")
 
@@ -63,7 +63,7 @@ def require_cells(n_rows: float, n_columns: int) -> None:
 
 def given_names(options: ReadOptions, width: int, filled: Sequence[int]) -> list[str]:
     """The names in `columns`, if any, laid over all columns or over those that are filled."""
-    names, places = options.columns, range(width) if len(options.columns) == width else filled
+    names, places = list(options.columns), range(width) if len(options.columns) == width else filled
     if names and len(names) != len(places):
         raise InfoFlowError(
             f"the file has {len(filled)} columns, but {len(names)} names were given"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +18,7 @@ from .numbers import Values, among, matches
 from .options import ReadOptions, folded, refusal, shown, tidy
 
 UNCALCULATED = "=…"
-# Leading zeros, or more digits than a number keeps, make a code.
-_CODE = r"^(0\d+|\d{19,})$"
+_DATES_SEEN = 20  # across a column, enough to meet a day after the 12th
 
 
 class Column:
@@ -46,7 +45,7 @@ class Column:
     def refuse(self, row: int, cause: str, *remedies: str, choice: str = "") -> NoReturn:
         cell = tidy(str(self.cells[row].as_py()))
         word = int(float(cell)) if re.fullmatch(r"-?[1-9]\d{0,8}(\.0)?", cell) else cell
-        given: dict[str, Any] = {"skip": int(self.source.lines[row]), "missing": word, "keep": word}
+        given = {"skip": int(self.source.lines[row]), "missing": word, "keep": word}
         fault = f"{self.source.where(row)}: {shown(cell)} in column {shown(self.name)} {cause}"
         raise refusal(fault, choice, **{name: [given.get(name, self.name)] for name in remedies})
 
@@ -69,8 +68,9 @@ class Column:
         return numbers.whole_if_possible(values) if times is None else pa.array(times)
 
     def _from_text(self, sample: Values | None) -> Values:
-        self._known = None if sample is None else len(pc.unique(sample))
-        cells = pa.chunked_array(getattr(sample, "chunks", []) + self.cells.chunks, pa.string())
+        known = sample.chunks if sample is not None and sample.type == pa.string() else []
+        self._known = len(pc.unique(sample)) if known else None
+        cells = pa.chunked_array(known + self.cells.chunks, pa.string())
         self._distinct, self._counts = pc.value_counts(cells).flatten()
         text = pc.ascii_trim_whitespace(self._distinct.fill_null(""))
         if matches(text, r"[^ -~]").any():
@@ -92,22 +92,21 @@ class Column:
         for read in (self._as_numbers, self._as_dates, self._as_truths):
             if (values := read(sure)) is not None:
                 return values
-        if not matches(text, r"^\+").any():  # Beside a plus, a dash is a result.
-            doubtful = doubtful | matches(lower, "^[-–—]+$")
+        if not pc.any(pc.starts_with(text, "+")).as_py():  # Beside a plus, a dash is a result.
+            doubtful = doubtful | among(pc.utf8_trim(lower, "-–—"), [""])
         self._reject(doubtful, "may be a missing value or a category", "missing", "keep")
         return sure if self.options.ignore_case is False else self._as_labels(sure)
 
     def _are_all(self, fits: np.ndarray, text: Values, what: str) -> bool:
         """Whether the column is of a kind, given the cells that fit it. Strays are refused."""
-        strays, counts = ~fits & matches(text, ""), self._counts.to_numpy()
+        strays, counts = ~fits & ~among(text, [None]), self._counts.to_numpy()
         mostly = counts[fits].sum() > counts[strays].sum() or fits.sum() > 2 * strays.sum()
         if self.is_float or (mostly and not self.source.is_typed):
             self._reject(strays, f"is not {what}", "missing", "text", "skip")
         return not strays.any()
 
     def _as_numbers(self, text: Values) -> Values | None:
-        is_code = matches(text, _CODE).any() and not matches(text, r"^-|[.,]").any()
-        if (is_code or self.source.is_typed) and not self.is_float:
+        if not self.is_float and (self.source.is_typed or _are_codes(text)):
             return None
         # A few doses such as `10 mg` are states, which users name as they are written.
         text = numbers.plain_signs(text, words=self.is_float or len(text) > FEW_VALUES)
@@ -121,7 +120,8 @@ class Column:
         return numbers.parse_numbers(text, decimal)
 
     def _as_dates(self, text: Values) -> Values | None:
-        forms = date_formats(text.drop_null()[:20].to_pylist(), self.options.dayfirst)
+        spread = text.drop_null()[:: len(text) // _DATES_SEEN + 1]
+        forms = date_formats(spread.to_pylist(), self.options.dayfirst)
         if not forms or (forms == ["clock"] and len(text) <= FEW_VALUES):
             return None
         readings = [parse_dates(text.to_pandas(), form) for form in forms]
@@ -135,9 +135,8 @@ class Column:
         return pa.array(times)
 
     def _as_truths(self, text: Values) -> Values | None:
-        is_truth = matches(text, "(?i)^(true|false)$").sum() == len(text) - text.null_count
-        truths = pc.equal(pc.utf8_lower(text), "true")
-        return truths if is_truth and not self.source.is_typed else None
+        is_truth = among(lower := pc.utf8_lower(text), ["true", "false", None]).all()
+        return pc.equal(lower, "true") if is_truth and not self.source.is_typed else None
 
     def _as_labels(self, text: Values) -> Values:
         merged, spellings = [], dict[str, str]()
@@ -150,3 +149,8 @@ class Column:
                 cause = f"differs from {shown(merged[-1])} only in letter case, spacing or a dot"
                 self._reject(np.arange(len(text)) == position, cause, choice="ignore_case")
         return pa.array(merged, pa.string())
+
+
+def _are_codes(text: Values) -> bool:
+    """Leading zeros, or more digits than a number keeps, make codes of whole numbers."""
+    return bool(matches(text, r"^(0\d+|\d{19,})$").any()) and not matches(text, r"^-|[.,]").any()

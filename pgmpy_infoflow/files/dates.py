@@ -37,7 +37,7 @@ _SPELLINGS = {
 
 
 def date_formats(samples: list[str], dayfirst: bool | None) -> list[str]:
-    """The formats that fit at least one of a few cells."""
+    """The formats that fit the most of a few cells."""
     excluded = {True: "%m.%d", False: "%d.%m", None: "^$"}[dayfirst]
     samples = [re.sub(_WEEKDAY, "", sample).strip(" ,()") for sample in samples]
     has_clock = any(re.search(r"\d \d\d?[:.]\d\d", sample) for sample in samples)
@@ -49,7 +49,8 @@ def date_formats(samples: list[str], dayfirst: bool | None) -> list[str]:
         if not re.match(excluded, day)
         for clock in (_CLOCKS if has_clock and "%d" in day and "%H" not in day else [""])
     ]
-    return [form for form in formats if parse_dates(pd.Series(samples), form).notna().any()]
+    fits = {form: parse_dates(pd.Series(samples), form).count() for form in formats}
+    return [form for form in formats if 0 < fits[form] == max(fits.values())]
 
 
 def parse_dates(text: pd.Series, form: str) -> pd.Series:

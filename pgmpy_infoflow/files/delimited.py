@@ -21,18 +21,18 @@ from .options import ReadOptions, counted, folded, refusal
 from .rows import SEPARATORS, Row, find_separator, is_footnote, split_rows
 from .source import decode, not_text
 
-HEAD_BYTES = 2**22
+HEAD_BYTES = 2**22  # a header and a few rows, at the longest lines that are allowed
 _SAMPLE_ROWS, _SAMPLE_BYTES = 300, 2**17  # enough to outnumber any titles
-_SMALL_BYTES = 2**19  # below this, reading the unwanted columns too costs nothing
-_TINY_BYTES = 2**15  # below this, so does checking every cell for codes such as 007
-_MOST_FOOTNOTES = 50
+_SMALL_BYTES = 2**19  # so much can be read in full, and searched for codes such as 007, at no cost
+_MOST_FOOTNOTES = 50  # Statistical offices end a table with up to a page of them.
 _GAPS = {"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"}
+_CODE = r"(?m)(^|[^\d.:/+-])(0\d+|\d{19,})($|[^\d.:/-])"
 _BINARY = re.compile(r"[^\n]*([\x01-\x08]|\0.?\0.?\0.?\0)|(?:[^\0]*\0){20}")
 # A comment in C's style, and the line such as <1960 Q1> that follows it in JMulTi's files.
 _PREAMBLE = re.compile(r"\A\s*/\*.*?\*/(\s*<[^>\n]*>)?", re.DOTALL)
 
 
-class TextTable:
+class TextTable(Layout):
     """The way to read a text file, found from its first `HEAD_BYTES` bytes."""
 
     def __init__(self, head: bytes, options: ReadOptions) -> None:
@@ -47,23 +47,24 @@ class TextTable:
         lines = list(islice(stream, 10 * _SAMPLE_ROWS))
         if not is_whole and len(lines := lines[:-1]) < 3:
             raise TooLargeError(f"the file's lines pass the limit of {HEAD_BYTES // 4:,} bytes")
-        self.options, self.row_bytes = options, sum(map(len, lines)) / max(len(lines), 1) + 1e-9
+        self.row_bytes = sum(map(len, lines)) / max(len(lines), 1) + 1e-9
         n_rows = int(np.clip(_SAMPLE_BYTES / self.row_bytes, 12, _SAMPLE_ROWS))
         n_rows += sum(line[0] in "#%" for line in lines)
         self.separator = options.separator or find_separator(lines[:n_rows])
-        self.layout = layout = Layout([*islice(split_rows(lines, self.separator), n_rows)], options)
-        self.chosen = choose_columns(layout.names, options, layout.columns.__getitem__)
-        marked = {cell for cell in chain(*layout.columns) if "," in cell or "." in cell}
+        super().__init__([*islice(split_rows(lines, self.separator), n_rows)], options)
+        self.chosen = choose_columns(self.names, options, self.columns.__getitem__)
+        marked = {cell for cell in chain(*self.columns) if "," in cell or "." in cell}
         self.decimal = options.decimal or decimal_evidence(pa.array(marked, pa.string()))
         self.decimal = self.decimal or ("?" if self.separator == ";" else "")
-        self.pads_quotes = any(f'{self.separator} "' in line for line in lines)
+        padding = r"(?m)  |\t|^ | $" if self.separator == " " else re.escape(self.separator) + ' "'
+        self.is_padded = bool(re.search(padding, "".join(lines)))
         self.gaps = [*_GAPS.difference(options.keep), *options.missing]
-        self.plain = {str(i) for i, cells in enumerate(layout.columns) if self._is_plain(cells)}
+        self.plain = {str(i) for i, cells in enumerate(self.columns) if self._is_plain(cells)}
         self.plain -= {key for key, name in self.chosen.items() if folded(name) in options.text}
-        if len(lines) > n_rows and len(head) < _TINY_BYTES:
+        if is_whole and len(head) < _SMALL_BYTES and matches(pa.array([text]), _CODE)[0]:
             self.plain = set()
         # How a blank line, a comment or a repeated header starts.
-        name = re.escape("".join(layout.header[:1]).partition(" ")[0]) or "$"
+        name = re.escape("".join(self.header[:1]).partition(" ")[0]) or "$"
         blank = f'[\\s"\xa0\ufeff\\x{ord(self.separator):02x}]*'
         self._odd = rf"(?i)^{blank}($|#|%|//|```|:?[-=]{{3}}|{name}(\W|$))"
         kind = f"{SEPARATORS.get(self.separator, repr(self.separator))}-separated text"
@@ -81,29 +82,31 @@ class TextTable:
     def read(self, data: bytes, first: int = 1, is_end: bool = True) -> Cells:
         """The cells in whole lines of the file, the first of which has the number `first`."""
         require_cells(len(data) / self.row_bytes, len(self.chosen))
-        stream, notes = io.BytesIO(data := self._regular(data)), list(self.layout.notes)
-        top = sum(map(len, islice(stream, max(self.layout.first_line - first, 0))))
-        first, table = max(first, self.layout.first_line), None
+        stream, notes = io.BytesIO(data := self._regular(data)), list(self.notes)
+        top = sum(map(len, islice(stream, max(self.first_line - first, 0))))
+        first, has_quotes = max(first, self.first_line), data.find(b'"', top) >= 0
         with suppress(InfoFlowError):  # Most files are tidy, which spares a pass over their lines.
-            table = self._parse(data, top) if max(self.options.skip, default=0) < first else None
-        if table and self._is_tidy(data, top, table):
-            lines = np.arange(first, first + len(table))
-        else:
-            kept, skipped = self._data_lines(data[top:], first, is_end)
-            notes += [f"Skipped {counted(n, what)}." for what, n in Counter(skipped).items()]
-            data = "".join(kept.values()).encode(errors="surrogateescape") or b"\n"
-            table, lines = self._parse(data, 0)[: len(kept)], np.fromiter(kept, int)
-            if len(table) != len(lines):
-                raise InfoFlowError("the file has a quote that never closes")
-        return Cells(table, lines, self.chosen, self.layout.names, notes, self.decimal)
+            table = self._parse(data, top, has_quotes)
+            has_breaks = has_quotes and len(table) != count_lines(data, top)
+            is_listed = max(self.options.skip, default=0) >= first
+            if not (has_breaks or is_listed or self._may_be_untidy(table["0"], data)):
+                lines = np.arange(first, first + len(table))
+                return Cells(table, lines, self.chosen, self.names, notes, self.decimal)
+        kept, skipped = self._data_lines(data[top:], first, is_end)
+        notes += [f"Skipped {counted(n, what)}." for what, n in Counter(skipped).items()]
+        data = "".join(kept.values()).encode(errors="surrogateescape") or b"\n"
+        if len(table := self._parse(data, 0, True)[: len(kept)]) != len(kept):
+            raise InfoFlowError("the file has a quote that never closes")
+        return Cells(table, np.fromiter(kept, int), self.chosen, self.names, notes, self.decimal)
 
-    def _parse(self, data: bytes, top: int) -> pa.Table:
-        keys = list(map(str, range(self.layout.width)))
+    def _parse(self, data: bytes, top: int, has_quotes: bool) -> pa.Table:
+        keys = list(map(str, range(self.width)))
         wanted = keys if len(data) < _SMALL_BYTES else sorted({"0", *self.chosen})
-        has_hex = any(x in data and b"0" + x in data for x in (b"x", b"X"))  # Arrow's 0x10 is 16.
+        # Arrow would read the label 0x10 as 16.
+        has_hex = any(data.find(x, top) > 0 and b"0" + x in data for x in (b"x", b"X"))
         reading = csv.ReadOptions(column_names=keys, block_size=HEAD_BYTES)
         parsing = csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False)
-        parsing.newlines_in_values = data.find(b'"', top) >= 0
+        parsing.newlines_in_values = has_quotes
         converting = csv.ConvertOptions(
             include_columns=wanted,
             column_types={key: pa.string() for key in wanted if key not in self.plain or has_hex},
@@ -120,14 +123,13 @@ class TextTable:
             raise not_text("UTF-8") if "UTF8" in str(error) else cause from None
         return pa.table(texts, wanted)
 
-    def _is_tidy(self, data: bytes, top: int, table: pa.Table) -> bool:
-        """Whether each line from `top` on is a row of data, given the table that they make."""
-        first, last = table["0"], data[data.rfind(b"\n", 0, -1) + 1 :].decode(errors="replace")
+    def _may_be_untidy(self, first: pa.ChunkedArray, data: bytes) -> bool:
+        """Whether the first column, or the last line, shows a row that may not be data."""
+        last = data[data.rfind(b"\n", 0, -1) + 1 :].decode(errors="replace")
         is_odd = first.type == pa.string() and matches(pc.unique(first), self._odd).any()
-        has_breaks = data.find(b'"', top) >= 0 and len(table) != count_lines(data, top)
-        if first.null_count or is_odd or has_breaks or last.count('"') % 2:
-            return False
-        return not is_footnote(next(split_rows([last], self.separator)), self.layout.width)
+        if first.null_count or is_odd:
+            return True
+        return is_footnote(next(split_rows([last], self.separator)), self.width)
 
     def _data_lines(
         self, data: bytes, first: int, is_end: bool
@@ -137,16 +139,16 @@ class TextTable:
         rest, kept, doubtful = enumerate(lines, first), {}, []
         tail, is_odd = first + len(lines) - _MOST_FOOTNOTES, re.compile(self._odd).match
         for number, line in rest:
-            is_full = line.count(self.separator) == self.layout.width - 1
+            is_full = line.count(self.separator) == self.width - 1
             kept[number] = line
             if number in self.options.skip:
                 doubtful.append(Row(number, []))
             elif not is_full or number >= tail or line.count('"') % 2 or is_odd(line):
                 following = (line for _, line in rest)  # A quoted cell may run over them.
                 doubtful.append(next(split_rows(chain([line], following), self.separator, number)))
-        roles = {row.line: self.layout.role(row) for row in doubtful}
+        roles = {row.line: self.role(row) for row in doubtful}
         for row in doubtful[::-1] if is_end else ():
-            if row.line < tail or not (roles[row.line] or is_footnote(row, self.layout.width)):
+            if row.line < tail or not (roles[row.line] or is_footnote(row, self.width)):
                 break
             roles[row.line] = roles[row.line] or "footnote"
         for row in doubtful:
@@ -155,8 +157,8 @@ class TextTable:
 
     def _full_line(self, row: Row) -> str:
         """A row at the table's width, if only empty cells or unnamed columns make it differ."""
-        width, n_cells = self.layout.width, len(row.cells)
-        if any(row.cells[width:]) or any(self.layout.names[n_cells:]):
+        width, n_cells = self.width, len(row.cells)
+        if any(row.cells[width:]) or any(self.names[n_cells:]):
             fault = f"{row.place} has {n_cells} cells where the table has {width}"
             raise refusal(fault, skip=[row.line], separator=";")
         cells = (cell.replace('"', '""') for cell in (row.cells + [""] * width)[:width])
@@ -168,12 +170,12 @@ class TextTable:
             data = decode(data, self.encoding)[0].encode()
         if b"\r" in data and (self.separator == " " or b"\n" not in data[:HEAD_BYTES]):
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if self.separator == " ":
+        if self.is_padded and self.separator == " ":
             data = data.replace(b"\t", b" ")
             while b"  " in data:
                 data = data.replace(b"  ", b" ")
             data = data.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
-        elif self.pads_quotes:
+        elif self.is_padded:
             data = re.sub(b'(?<=%b) +"' % re.escape(self.separator).encode(), b'"', data)
         return data if data.endswith(b"\n") else data + b"\n"
 

@@ -45,7 +45,7 @@ def read_excel(data: bytes, options: ReadOptions) -> tuple[Cells, str]:
         texts = {value for value in columns[int(key)] if isinstance(value, str)}
         if any(re.fullmatch(r"\d+\.\d+0", t) and t[:-1] in texts for t in texts):  # 1.1 and 1.10
             table.plain.discard(key)
-            options.text += [] if folded(title) in options.floats else [folded(title)]
+            options.text = [*options.text, *{folded(title)}.difference(options.floats)]
     cells = table.read(data)
     cells.epoch = str(reader.wb.epoch)
     cells.notes += [f"Other sheets: {labels(others)}; sheet (--sheet) names one."] * bool(others)

@@ -7,7 +7,7 @@ import re
 import warnings
 from contextlib import redirect_stdout
 from itertools import accumulate, chain, product
-from typing import Any
+from typing import Any, TypeAlias
 
 from ..errors import InfoFlowError, TooLargeError
 from ..graphs.conversion import no_dag
@@ -16,6 +16,9 @@ from .graph_sketch import Sketch
 # pydot takes a second for 15,000 characters, and twice as long for each level of braces.
 _MOST_CHARACTERS, _MOST_LEVELS = 200_000, 6
 _ARROWS = {(False, False): "--", (False, True): "->", (True, False): "<-", (True, True): "<->"}
+
+Statement: TypeAlias = dict[str, Any]  # pydot's `obj_dict`
+Defaults: TypeAlias = dict[str, dict[str, str]]  # the attributes of "graph", "node" and "edge"
 
 
 def parse_dot(text: str) -> Sketch:
@@ -35,7 +38,7 @@ def parse_dot(text: str) -> Sketch:
         raise InfoFlowError(f"the graph is not valid DOT: {cause}")
     sketch, labels = Sketch(), dict[str, str]()
 
-    def add(part: Any, defaults: dict[str, Any], attributes: dict[str, str]) -> list[str]:
+    def add(part: str | Statement, defaults: Defaults, attributes: dict[str, str]) -> list[str]:
         """Add a node, or the statements of a subgraph in their order. Returns the nodes met."""
         if isinstance(part, str):
             name = _unquoted(re.sub(r'(?s)^(".*?(?<!\\)"|[^:]*):.*', r"\1", part))  # less its port

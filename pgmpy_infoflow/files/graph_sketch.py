@@ -11,7 +11,7 @@ from ..errors import InfoFlowError, TooLargeError
 from ..graphs.causal_graph import CausalGraph
 from .options import shown
 
-MAX_EDGES = 200_000
+MAX_EDGES = 200_000  # Groups multiply, so the size of the text sets no limit on these.
 _ARROWS = ("->", "<->", "--")
 HIDDEN = ("latent", "latents", "hidden", "unobserved")
 LAG = r"\[\s*(?:t\s*)?(?:[-+−]?\s*\d{1,6}\s*)?\]|\(\s*t\s*(?:[-+−]\s*\d{1,6}\s*)?\)"

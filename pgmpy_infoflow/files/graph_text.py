@@ -9,7 +9,7 @@ from ..errors import InfoFlowError
 from .graph_sketch import HIDDEN, LAG, Sketch
 from .options import shown, tidy
 
-_MAX_DEPTH = 20
+_MAX_DEPTH = 20  # far more than people write, and far below Python's limit on recursion
 
 ARROW = r"<-++>|<=+>|↔|[-–—]++>|=+>|→|⟶|<-++|←|--++|—"
 _QUOTED = r""""(?:[^"\\]|\\.)*"|“[^”\n]*”"""

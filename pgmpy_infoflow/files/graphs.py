@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.conversion import no_dag
 from ..limits import memory_limit
-from .bif import parse_bif
 from .graph_dot import parse_dot
 from .graph_sketch import Sketch
 from .graph_tables import parse_table, parse_tetrad
 from .graph_text import ARROW, GraphText
-from .models import MODEL_SUFFIXES, read_model
+from .models import MODEL_SUFFIXES, parse_bif, read_model
 from .source import Path, decode, file_name, read_bytes, require_size
 
 if TYPE_CHECKING:

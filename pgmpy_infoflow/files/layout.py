@@ -12,7 +12,7 @@ from .options import ReadOptions, counted, folded, refusal
 from .rows import Row, is_comment
 
 _is_figure = re.compile(r"[-+−(]?([A-Z]*[$€£¥₹] ?)?[-(]?[.,]?\d[-+\d.,:/ 'eETZQW%)€]*").fullmatch
-_MOST_TITLES = 12
+_MOST_TITLES = 12  # of those as wide as the table; a later row of words is a fault in the data
 _FEWEST_ANSWERS = 10  # in fewer rows, any row may have labels of its own
 
 

@@ -1,19 +1,30 @@
-"""Reading a model from a file, without the seconds that importing pgmpy takes."""
+"""Model files, without the seconds that pgmpy's readers take: BIF, and linear Gaussian JSON."""
 
 from __future__ import annotations
 
 import json
 import math
+import re
+
+import numpy as np
 
 from ..errors import InfoFlowError
-from ..limits import memory_limit
+from ..limits import memory_limit, require_memory
+from ..systems.discrete_network import DiscreteNetwork
 from ..systems.gaussian_network import Equation, GaussianNetwork
 from ..systems.network import Network
+from ..systems.probability_tables import Table
 from ..variables import Name, require_known
-from .bif import parse_bif
+from .options import shown
 from .source import Path, decode, failing_as, file_name, read_bytes
 
 MODEL_SUFFIXES = (".bif", ".bif.gz", ".json")
+
+# Quoted text is matched so that what looks like a comment inside it is kept.
+_IGNORED = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_PROPERTY = re.compile(r'(?<=[{;])\s*property\s(?!\s*[,}])(?:"[^"\n]*"|[^;{}"])*;')
+_BLOCK = re.compile(r"(network|variable|probability)\b([^{}]*)\{([^{}]*(?:\{[^{}]*\}[^{}]*)?)\}")
+_TYPE = re.compile(r"\s*type\s+discrete\s*\[\s*(\d{1,9})\s*\]\s*\{(.*)\}\s*;?\s*", re.DOTALL)
 
 
 def read_model(path: Path) -> Network:
@@ -44,16 +55,84 @@ def read_model(path: Path) -> Network:
     return network
 
 
+@failing_as("not a linear Gaussian network as pgmpy saves one")
 def _from_json(text: str) -> Network:
-    equations: dict[Name, Equation] = {}
-    with failing_as("not a linear Gaussian network as pgmpy saves one"):
-        model = json.loads(text)
-        parents: dict[Name, list[Name]] = {node: [] for node in model["nodes"]}
-        arcs = dict.fromkeys((parent, node) for parent, node in model["arcs"])
-        for node, cpd in model["cpds"].items():
-            beta = [cpd["coefficients"][term][0] for term in ["(Intercept)", *cpd["parents"]]]
-            equations[node] = Equation(list(cpd["parents"]), beta, math.sqrt(cpd["variance"][0]))
-    for parent, node in arcs:
+    model, equations = json.loads(text), dict[Name, Equation]()
+    parents: dict[Name, list[Name]] = {node: [] for node in model["nodes"]}
+    for parent, node in dict.fromkeys(map(tuple, model["arcs"])):
         require_known((parent, node), parents, "among the nodes")
         parents[node].append(parent)
+    for node, cpd in model["cpds"].items():
+        beta = [cpd["coefficients"][term][0] for term in ["(Intercept)", *cpd["parents"]]]
+        equations[node] = Equation(list(cpd["parents"]), beta, math.sqrt(cpd["variance"][0]))
     return GaussianNetwork(parents, equations)
+
+
+def parse_bif(text: str) -> DiscreteNetwork:
+    parts = _BLOCK.split(_PROPERTY.sub("", _IGNORED.sub(lambda match: match[1] or " ", text)))
+    if stray := "".join(parts[::4]).strip():
+        raise InfoFlowError(f"expected a complete variable or probability block at {shown(stray)}")
+    states, bodies = dict[Name, list[str]](), dict[Name, tuple[list[str], str]]()
+    for kind, head, body in zip(parts[1::4], parts[2::4], parts[3::4], strict=True):
+        names = _words(re.sub(r"(?s)^\((.*)\)$", r"\1", head.strip())) or [""]
+        if names[0] in (states if kind == "variable" else bodies) and kind != "network":
+            raise InfoFlowError(f"{names[0]} has two {kind} blocks")
+        if kind == "variable":
+            states[" ".join(names)] = _states(" ".join(names), body)
+        elif kind == "probability":
+            bodies[names[0]] = names, body
+    require_known([n for names, _ in bodies.values() for n in names], states, "a declared variable")
+    if lacking := [name for name in states if name not in bodies]:
+        raise InfoFlowError(f"{lacking[0]} has no probability block")
+    tables = {name: _table(*bodies[name], states) for name in states}
+    return DiscreteNetwork({name: table.variables[1:] for name, table in tables.items()}, tables)
+
+
+def _words(text: str, count: int = 0) -> list[str]:
+    """Commas part `count` names, which may then hold spaces; older files use spaces alone."""
+    if len(names := [name.strip() for name in text.split(",")]) == count and '"' not in text:
+        return names
+    return [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|([^\s,|"]+)', text)]
+
+
+def _states(name: str, body: str) -> list[str]:
+    if not (declared := _TYPE.fullmatch(body)):
+        raise InfoFlowError(f"{name} needs a line such as: type discrete [ 2 ] {{ no, yes }};")
+    states = _words(declared[2], count := int(declared[1]))
+    if not 0 < count == len(states) == len(set(states)):
+        raise InfoFlowError(f"{name} declares {count} states, and must name each of them once")
+    return states
+
+
+def _table(names: list[str], body: str, states: dict[Name, list[str]]) -> Table:
+    (node, *parents), shape = names, [len(states[name]) for name in names]
+    if len(set(names)) < len(names):
+        raise InfoFlowError(f"the probability block of {node} names a variable twice")
+    require_memory(3 * math.prod(shape), f"the table of {node}", "Give it fewer parents")
+    rows, default = np.full([*shape[1:], shape[0]], np.nan), np.full(shape[0], np.nan)
+    for statement in filter(None, map(str.strip, body.split(";"))):
+        try:
+            ((listed, word, figures),) = re.findall(
+                r"(?s)^(?:\((.*)\)|(table|default))(.*)", statement
+            )
+            numbers = np.array(figures.replace(",", " ").split(), float)
+            if word == "table":
+                rows = np.moveaxis(numbers.reshape(shape), 0, -1)
+            elif word == "default":
+                default = numbers.reshape(shape[0])
+            else:
+                given = zip(parents, _words(listed, len(parents)), strict=True)
+                row = rows[tuple([states[name].index(state) for name, state in given])]
+                if len(numbers) != len(row) or not math.isnan(row[0]):
+                    raise ValueError
+                row[:] = numbers
+        except ValueError:
+            raise InfoFlowError(
+                f"cannot read {shown(statement)} in the table of {node}: a row is a new "
+                f"configuration of its parents' states, then {shape[0]} numbers"
+            ) from None
+    rows = np.where(np.isnan(rows[..., :1]), default, rows)
+    for codes in np.argwhere(np.isnan(rows[..., 0]))[:1]:
+        lacking = ", ".join(states[name][code] for name, code in zip(parents, codes, strict=True))
+        raise InfoFlowError(f"the table of {node} has no row for ({lacking})")
+    return Table(names, np.moveaxis(rows, -1, 0).copy(), {name: states[name] for name in names})

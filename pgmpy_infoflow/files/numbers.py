@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -32,7 +32,7 @@ def matches(text: Values, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def among(values: Values, items: Iterable[Any]) -> np.ndarray:
+def among(values: Values, items: Iterable[object]) -> np.ndarray:
     return pc.is_in(values, pa.array(items, values.type)).to_numpy(zero_copy_only=False)
 
 
@@ -118,7 +118,7 @@ def evident_code(numbers: Values) -> float | None:
     return None
 
 
-def numbers_in(words: list[str]) -> list[float]:
+def numbers_in(words: Iterable[str]) -> list[float]:
     found = []
     for word in words:
         with suppress(ValueError):

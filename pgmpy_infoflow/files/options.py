@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import shlex
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ..errors import InfoFlowError
-from ..variables import is_timed
 
 _BLANKS = str.maketrans("\xa0\u202f\u2009", "   ", "\ufeff\u200b")
 _CHOICES = {
@@ -29,14 +27,14 @@ _REMEDIES = {
 
 @dataclass
 class ReadOptions:
-    """The keywords of `read_table`, which describes them."""
+    """The keywords of `read_table`. One name or value may stand for a list of them."""
 
-    columns: Any = None
-    missing: Any = None
-    keep: Any = None
-    text: Any = None
-    floats: Any = None
-    skip: Any = None
+    columns: Sequence[str] = ()
+    missing: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    text: Sequence[str] = ()
+    floats: Sequence[str] = ()
+    skip: Collection[int] = ()
     header: bool | None = None
     dayfirst: bool | None = None
     ignore_case: bool | None = None
@@ -44,18 +42,20 @@ class ReadOptions:
     separator: str | None = None
     encoding: str | None = None
     sheet: str | int | None = None
-    spelling: Any = None
-    needed: Any = None
+    spelling: Sequence[str] = ()
+    needed: list[str] | None = None
     times: bool = False
 
     def __post_init__(self) -> None:
-        by_column = self.missing if isinstance(self.missing, Mapping) else {}
+        by_column: Mapping[object, object] = (
+            self.missing if isinstance(self.missing, Mapping) else {}
+        )
         self.missing_by_column = {folded(str(name)): _words(by_column[name]) for name in by_column}
         self.missing = [] if by_column else _words(self.missing)
         self.columns, self.keep = _words(self.columns), _words(self.keep)
         self.text, self.floats = ([*map(folded, _words(n))] for n in (self.text, self.floats))
-        self.needed = None if self.needed is None else _names(self.needed)
-        self.spelling = _names(self.spelling) + (self.needed or [])
+        self.needed = None if self.needed is None else _words(self.needed)
+        self.spelling = _words(self.spelling) + (self.needed or [])
         if not all(line.isdecimal() for line in _words(self.skip)):
             raise InfoFlowError(f"skip takes line numbers, counted from 1, not {self.skip}")
         self.skip = set(map(int, _words(self.skip)))
@@ -67,18 +67,14 @@ class ReadOptions:
             raise InfoFlowError(f"{mark!r} cannot separate cells; give one character")
 
     def missing_in(self, column: str) -> list[str]:
-        return self.missing + self.missing_by_column.get(folded(column), [])
+        return [*self.missing, *self.missing_by_column.get(folded(column), [])]
 
 
-def _words(items: Any) -> list[str]:
+def _words(items: object) -> list[str]:
     """Names and values as a file has them: `("X", -1)` is the column X."""
     if isinstance(items, str) or not isinstance(items, Iterable):
         items = [] if items is None else [items]
     return [tidy(str(item[0] if isinstance(item, tuple) else item)) for item in items]
-
-
-def _names(names: Any) -> list[str]:
-    return _words([names] if is_timed(names) else names)
 
 
 def tidy(text: str) -> str:
@@ -93,7 +89,7 @@ def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", tidy(name)).casefold().split())
 
 
-def refusal(fault: str, choice: str = "", **remedies: Any) -> InfoFlowError:
+def refusal(fault: str, choice: str = "", **remedies: object) -> InfoFlowError:
     """An error that names the options which settle it, as Python and the command spell them."""
     ways = [f"say which with {_CHOICES[choice]}"] if choice else []
     for name, value in remedies.items():

@@ -5,24 +5,28 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import uuid
 from collections.abc import Iterable
-from contextlib import suppress
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, TypeAlias
 
 from ..errors import InfoFlowError
 from ..variables import is_timed, label, labels
-from .source import Path
+from .source import Path, failing_as
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Inputs: TypeAlias = Path | Iterable[Path | None]
 
 # A spreadsheet may also start a cell after a semicolon or a tab.
 _FORMULA = re.compile(r"""(^|[;\t\n])(?=[\s"]*[=+\-@＝＋－＠])""")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
-def require_writable(path: Path, inputs: Any = ()) -> None:
+def require_writable(path: Path, inputs: Inputs = ()) -> None:
     """Refuse an output that is one of `inputs` under any name, or that has no folder to go in."""
     inputs = [inputs] if isinstance(inputs, (str, os.PathLike)) else inputs
-    if any(_is_same_file(path, source) for source in inputs):
+    if any(_is_same_file(path, source) for source in inputs if source):
         raise InfoFlowError(f"{path} is an input, so it is not overwritten; choose another name")
     if os.path.exists(path) and not os.path.isfile(path):
         raise InfoFlowError(f"cannot write {path}: it is not an ordinary file")
@@ -30,34 +34,28 @@ def require_writable(path: Path, inputs: Any = ()) -> None:
         raise InfoFlowError(f"cannot write {path}: its folder does not exist")
 
 
-def _is_same_file(path: Path, source: Any) -> bool:
+def _is_same_file(path: Path, source: Path) -> bool:
     try:
         return os.path.samestat(os.stat(path), os.fstat(0) if source == "-" else os.stat(source))
-    except (OSError, ValueError, TypeError):  # An input may be a typed graph, or None.
+    except (OSError, ValueError, TypeError):  # An input may be a typed graph.
         return False
 
 
-def write_output(path: Path, content: bytes | str, inputs: Iterable[Any] = ()) -> None:
+def write_output(path: Path, content: bytes | str, inputs: Inputs = ()) -> None:
     """Write a file in one step, so that a failure leaves what was there. Text becomes UTF-8."""
     require_writable(path, inputs)
-    target = os.path.realpath(path)
-    draft = os.path.join(os.path.dirname(target), f".infoflow-{uuid.uuid4().hex}")
-    try:
-        with open(draft, "xb") as file:
+    folder = os.path.dirname(target := os.path.realpath(path))
+    with failing_as(f"cannot write {path}"), TemporaryDirectory("", ".infoflow-", folder) as drafts:
+        with open(draft := os.path.join(drafts, "draft"), "xb") as file:
             file.write(content.encode(errors="replace") if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
         if os.path.exists(target):
             shutil.copymode(target, draft)
         os.replace(draft, target)
-    except OSError as error:
-        raise InfoFlowError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        with suppress(OSError):
-            os.remove(draft)
 
 
-def table_to_csv(frame: Any) -> str:
+def table_to_csv(frame: pd.DataFrame) -> str:
     """A table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
@@ -66,7 +64,7 @@ def table_to_csv(frame: Any) -> str:
     return cells.to_csv(index=False, header=header, lineterminator="\n")
 
 
-def _as_text(cell: Any) -> Any:
+def _as_text(cell: object) -> object:
     if is_timed(cell):
         cell = label(cell)
     elif isinstance(cell, (tuple, list)):

@@ -88,4 +88,4 @@ def is_footnote(row: Row, width: int) -> bool:
     """Whether a row at the end of a table is a remark, such as `Source: the census`."""
     if len(row.filled) == 1 and width > 1:
         return bool(re.search(r"[^\W\d].*: |\S \S+ \S|^\(\d+ rows|^[*†‡(\[]+ ?\w", row.filled[0]))
-    return len(row.cells) != width and bool(re.match(r"[^\W\d]+: |[*†‡]", row.filled[0]))
+    return len(row.cells) != width and bool(re.match(r"[^\W\d]+: |[*†‡]", " ".join(row.filled)))

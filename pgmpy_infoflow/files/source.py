@@ -5,12 +5,13 @@ from __future__ import annotations
 import bz2
 import gzip
 import io
+import logging
 import lzma
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import IO, Any, TypeAlias
+from typing import IO, TypeAlias
 
 from ..errors import InfoFlowError, TooLargeError
 from ..limits import MEMORY_VARIABLE
@@ -18,7 +19,8 @@ from .options import refusal
 
 Path: TypeAlias = str | os.PathLike[str]
 
-PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
+PACKED = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # `not_text` says it better.
 
 
 def file_name(path: Path) -> str:

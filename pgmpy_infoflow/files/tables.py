@@ -17,17 +17,14 @@ from .columns import Column
 from .dates import date_formats
 from .delimited import HEAD_BYTES, TextTable
 from .options import ReadOptions, counted
-from .packages import package_of, read_package
 from .source import Path, file_name, opened, read_bytes
 from .summaries import without_summaries
-from .typed import TypedTable
+from .typed import TypedTable, package_of, read_package
 
 PARQUET, ZIP = b"PAR1", b"PK\x03\x04"
 
 
-def read_table(
-    path: Path, *, columns: Any = None, missing: Any = (), **options: Any
-) -> pd.DataFrame:
+def read_table(path: Path, **options: Any) -> pd.DataFrame:
     """Read separated text, Excel, Parquet, Stata, SPSS, SAS or R data into a DataFrame.
 
     Titles, comments, empty rows and columns, repeated headers, padding, row numbers and summary
@@ -77,7 +74,7 @@ def read_table(
     0    A  2.6
     1    B  NaN
     """
-    settings = ReadOptions(columns=columns, missing=missing, **options)
+    settings = ReadOptions(**options)
     try:
         cells, description = _read_cells(path, settings)
         cells = without_summaries(cells, settings)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from ..errors import InfoFlowError
-from ..files.output import write_output
+from ..files.output import Inputs, write_output
 from ..files.source import Path
 from .fonts import boxes_allowed
 
@@ -29,7 +28,7 @@ def picture_format(path: Path) -> str:
     return form
 
 
-def save(ax_or_figure: Axes | Figure, path: Path, inputs: Iterable[object] = ()) -> None:
+def save(ax_or_figure: Axes | Figure, path: Path, inputs: Inputs = ()) -> None:
     """Write a picture, whole or not at all, and never over one of `inputs`.
 
     Parameters

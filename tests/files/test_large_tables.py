@@ -159,3 +159,15 @@ def test_files_past_the_limits_are_refused(saved, tmp_path, monkeypatch):
     ]:
         with pytest.raises(TooLargeError, match="INFOFLOW_MEMORY_GB"):
             read_table(path)
+
+
+def test_a_late_code_makes_labels_in_a_file_of_ordinary_size(saved, monkeypatch):
+    monkeypatch.undo()
+    codes = [str(n) for n in range(20_000, 9_990, -1)] + ["02134"]
+    assert read_table(saved("zip\n" + "\n".join(codes)))["zip"].tolist() == codes
+
+
+def test_samples_of_several_types_are_judged_together(saved):
+    rain = [0] * 3000 + [n / 4 for n in range(3000)]
+    text = "rain;n\n" + "".join(f"{mm:g};{i % 7}\n".replace(".", ",") for i, mm in enumerate(rain))
+    assert scanned(saved(text))["rain"].tolist() == rain

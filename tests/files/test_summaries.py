@@ -96,3 +96,20 @@ def test_equal_arms_and_middling_answers_are_data(saved):
     answers = pd.DataFrame(np.r_[RNG.integers(1, 6, (200, 30)), [[3] * 30]]).add_prefix("q")
     for frame in (arms, answers):
         assert_frame_equal(read_table(saved(frame.to_csv(index=False))), frame)
+
+
+def test_subtotals_among_rows_with_names_of_their_own_are_refused(saved):
+    halves = [
+        half.to_csv(index=False, header=False) + "Sub,{x:.1f},{y}\n".format(**half.sum())
+        for half in (ROWS[:20], ROWS[20:])
+    ]
+    path = saved("subject,x,y\n" + "".join(halves))
+    with pytest.raises(InfoFlowError, match="line 22: .*'Sub'.*--missing Sub"):
+        read_table(path)
+    assert_frame_equal(read_table(path, missing="Sub"), ROWS)
+
+
+def test_a_units_constants_are_no_means_of_its_other_rows(saved):
+    sites = ROWS[:4].rename(columns={"x": "latitude", "y": "height"}).assign(code=list("ABCD"))
+    panel = sites.loc[sites.index.repeat(6)].reset_index(drop=True)
+    assert_frame_equal(read_table(saved(panel.to_csv(index=False))), panel)
