@@ -14,6 +14,7 @@ from ..regression.least_squares import independent
 from ..regression.search import Regressors, Search
 from ..variables import Group, Name, label
 from .conditions import response_terms
+from .evoked import has_response
 from .lag_search import carried_forward
 from .lagged_rows import LaggedRows
 from .panel import running_means
@@ -57,6 +58,9 @@ class AdjustedSeries:
         values = np.vstack([_numbers(column) for column in columns])
         if fills_gaps and np.isnan(values).any(axis=0).mean() > _MOST_INCOMPLETE:
             values = carried_forward(values - np.nanmean(values, axis=1, keepdims=True))
+        is_trials = "auto" in wanted and len(rows.timeline.trial_starts) > 1
+        if is_trials and has_response(values, rows.timeline, rows.typing.is_linear):
+            wanted.append("response")
         responses = tuple(dict.fromkeys(response_terms(rows, wanted)))
         self.effects = find_time_effects(values, rows.timeline, wanted, responses)
         lengths = rows.timeline.trial_lengths

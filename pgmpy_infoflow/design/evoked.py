@@ -1,16 +1,17 @@
-"""Evoked responses in trials of equal length. Arrays have shape (series, trials, steps)."""
+"""Evoked responses: what trials share at each step."""
 
 from __future__ import annotations
 
 import numpy as np
 from scipy import fft
+from scipy.special import fdtrc
 
+from ..regression.least_squares import group_sums, regress
 from .alignment import aligned_steps
 from .blocks import ENOUGH_TRIALS
-from .timeline import Timeline
+from .timeline import Timeline, lag_matrix
 
-# From this many trials the mean response is removed unasked, which costs at most a third of the
-# rows. A search can miss a smooth one, since it passes for memory.
+# Removing the mean of fewer trials than this would cost over a third of the rows.
 FEWEST_TRIALS = 3
 # In shorter trials, a level that the periodogram misses could still move a test.
 _LONG_TRIAL = 100
@@ -18,10 +19,42 @@ _LONG_TRIAL = 100
 _PROMINENT = 4.5
 # A size for each trial costs a step of it, which shorter trials cannot spare.
 _SHORTEST = 20
+# A response too faint for its test still makes false links. Removing a needless one costs a linear
+# fit one trial, but blurs a curved link. These levels are for the two.
+_LEVELS = {True: 0.5, False: 0.02}
+# These lags whiten a series well enough for that test.
+_LAGS = 4
+# This lets a series be nothing but its response.
+_RIDGE = 1e-11
+
+
+def has_response(values: np.ndarray, timeline: Timeline, is_linear: bool) -> bool:
+    """Whether the innovations of `values` (series, rows) agree between trials, by an F test.
+
+    The autoregressions are fitted about each step's mean, where a response cannot pass for memory.
+    """
+    depth, missing = min(timeline.affordable_depth(0.85), _LAGS), np.isnan(values).any(axis=0)
+    rows = timeline.usable(depth, [(missing, lag) for lag in range(depth + 1)])
+    steps = np.unique(aligned_steps(timeline)[0][rows], return_inverse=True)[1]
+    sizes, ratios = np.bincount(steps), []
+    if len(sizes) < 2 or len(steps) < max(FEWEST_TRIALS * len(sizes), 4 * depth):
+        return False
+    dofs = len(sizes) - 1, len(steps) - len(sizes) - depth
+    for lags in lag_matrix(values, rows, range(depth + 1)).swapaxes(0, 1):
+        lags = lags - lags.mean(axis=1, keepdims=True)
+        sums, total = group_sums(lags, steps), lags @ lags.T
+        if total[0, 0] > 0:
+            between = sums / sizes @ sums.T
+            within = total - between + _RIDGE * total[0, 0] * np.eye(depth + 1)
+            slopes, left = regress(within, range(1, depth + 1), [0])
+            whitening = np.append(1, -slopes)
+            ratios.append(whitening @ between @ whitening / left.item() * dofs[1] / dofs[0])
+    pooled = len(ratios) * np.array(dofs)
+    return bool(ratios and fdtrc(*pooled, np.mean(ratios)) < _LEVELS[is_linear])
 
 
 def as_trials(values: np.ndarray, timeline: Timeline) -> np.ndarray | None:
-    """`values` of shape (series, rows), if there are several trials with all the same steps."""
+    """`values` as (series, trials, steps), if there are several trials with all the same steps."""
     n_trials, length = len(timeline.starts), timeline.trial_lengths[0]
     if n_trials < FEWEST_TRIALS or length < _SHORTEST or n_trials * length != timeline.n_rows:
         return None

@@ -11,13 +11,14 @@ import pandas as pd
 
 from ..design.conditions import is_per_trial
 from ..design.design import Design
+from ..design.evoked import has_response
 from ..design.sample import Sample
 from ..errors import InfoFlowError
 from ..estimators.linear import estimator as linear
-from ..graphs.lagged import as_nodes
+from ..graphs.lagged import as_nodes, series_in
 from ..inference.estimate import estimate
 from ..inference.granger.textbook import BITS_PER_INFLUENCE, Autoregression
-from ..inference.granger.trials import FEWEST_TRIALS, TrialFits, has_response
+from ..inference.granger.trials import FEWEST_TRIALS, TrialFits
 from ..inference.information import SamplingError, infer
 from ..inference.nulls import Drawn, ScaledF
 from ..laws.law import share_of
@@ -190,15 +191,12 @@ def _trial_design(series: TimeSeries, untimed: TimeSeries, query: Query) -> Desi
     if "auto" not in series.time_effects:
         words = tuple(f"the time effect {item!r}" for item in series.time_effects)
         return replace(series.select(query.variables), adjusted_for=words)
-    plain = untimed.select(query.variables)
-    adjusted = series.rebuilt(time_effects=["levels", "response"], lags=series.lags).select(
-        query.variables
-    )
-    if not has_response(plain, adjusted, series.timeline):
-        return plain
-    return replace(
-        adjusted, adjusted_for=("a response that the trials share, and any drift in it",)
-    )
+    values = np.array([series.column(name).numbers for name in series_in(query.variables)])
+    if not has_response(values, series.timeline, is_linear=False):
+        return untimed.select(query.variables)
+    evoked = series.rebuilt(time_effects=["levels", "response"], lags=series.lags)
+    words = ("a response that the trials share, and any drift in it",)
+    return replace(evoked.select(query.variables), adjusted_for=words)
 
 
 def _untimed(series: TimeSeries) -> TimeSeries:

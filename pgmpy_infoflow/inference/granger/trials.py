@@ -10,7 +10,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from ...design.alignment import aligned_steps
 from ...design.design import Design
@@ -39,9 +38,6 @@ _MANY_TRIALS = 24
 _BATCH = 100_000
 # Whitening squares rounding error, so a direction needs this share of a column's variance.
 _FAINTEST = 100 * NEGLIGIBLE
-# The mean of n unrelated trials holds 1/n of their variance, and seldom this many times more even
-# in random walks. A fainter response is left to the permutations, whose null includes it.
-_CLEAR_RESPONSE = 3
 
 
 @dataclass(frozen=True)
@@ -100,18 +96,6 @@ class Bases:
 
 def _orthonormal(columns: np.ndarray) -> np.ndarray:
     return whitening(columns @ columns.mT, _FAINTEST).mT @ columns
-
-
-def has_response(plain: Design, adjusted: Design, timeline: Timeline) -> bool:
-    """Whether subtracting the trials' shared response took more variance than chance would."""
-
-    def variances(design: Design) -> np.ndarray:
-        assert isinstance(design.data, Sample)
-        table = pd.DataFrame(np.transpose([c.numbers for c in design.data.columns.values()]))
-        return table.groupby(timeline.trial_numbers()[design.rows]).var(ddof=0).sum().to_numpy()
-
-    share = _CLEAR_RESPONSE / len(timeline.trial_starts)
-    return bool((variances(adjusted) < variances(plain) * (1 - share)).any())
 
 
 class TrialFits:
