@@ -102,7 +102,7 @@ def test_mostly_unusable_trials_are_refused():
             pif.granger(series_of(values[:, 1:]), "x", "y", pooled=pooled)
     values[..., 0] = values[:, :1, 0]
     for pooled in (False, True):
-        with pytest.raises(pif.InfoFlowError, match=r"x\[-1\] is constant|x is nothing but"):
+        with pytest.raises(pif.InfoFlowError, match=r"x(\[-1\])? is constant"):
             pif.granger(series_of(values), "x", "y", pooled=pooled)
 
 
