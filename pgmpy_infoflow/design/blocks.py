@@ -95,10 +95,10 @@ def needed_length(source: np.ndarray, errors: np.ndarray, n_rows: int) -> np.nda
 
 def autocorrelations(values: np.ndarray) -> np.ndarray:
     """From lag 1 to the longest that a block could cover, pooled over the rows of `values`."""
-    size = fft.next_fast_len(values.shape[1] + values.shape[1] // _FEWEST_BLOCKS, real=True)
+    size = fft.next_fast_len(values.shape[-1] + values.shape[-1] // _FEWEST_BLOCKS, real=True)
     spectra = fft.rfft(values, size)
-    sums = fft.irfft((spectra * spectra.conj()).sum(axis=0), size)
-    return sums[1 : values.shape[1] // _FEWEST_BLOCKS] / max(sums[0], 1e-300)
+    sums = fft.irfft(np.square(np.abs(spectra)).sum(axis=-2), size)
+    return sums[..., 1 : values.shape[-1] // _FEWEST_BLOCKS] / np.maximum(sums[..., :1], 1e-30)
 
 
 def memory(values: np.ndarray) -> float:

@@ -75,8 +75,8 @@ def lag_products(values: np.ndarray, rows: np.ndarray, order: int) -> np.ndarray
     Moving both lags back a step only changes the rows at the ends of each run.
     """
     size, first, last = len(values), rows[0], rows[-1] + 1
-    present = values[:, first:last] * np.bincount(rows - first)
-    breaks = np.diff(rows) > 1
+    present, breaks = values[:, first:last], np.diff(rows) > 1
+    present = present * np.bincount(rows - first) if breaks.any() else present
     heads, tails = (
         values.T[ends[:, None] - np.arange(order)].reshape(len(ends), -1)
         for ends in (rows[np.append(True, breaks)] - 1, rows[np.append(breaks, True)])

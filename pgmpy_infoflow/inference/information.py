@@ -62,7 +62,12 @@ class SamplingError:
 
     @classmethod
     def of_errors(
-        cls, errors: np.ndarray, linear: np.ndarray, bits: np.ndarray, dof: float, slow_dof: float
+        cls,
+        errors: np.ndarray,
+        linear: np.ndarray,
+        bits: np.ndarray,
+        dof: float,
+        slow_dof: float | np.ndarray,
     ) -> SamplingError:
         """From departures of shape (..., replicates, directions), and the linear changes."""
         sizes = np.einsum("...rd,...rd->...r", errors, errors).astype(float)
@@ -83,7 +88,7 @@ class SamplingError:
         noise_dof = np.maximum(noise_dof, 1.0)
         variance = np.square(linear).sum(axis=-1)
         slope = (variance + 4 * mean / noise_dof * _FAINT * mean) / (bits + _FAINT * mean)
-        slope_dof = np.minimum(variance_dof, max(slow_dof, _FEWEST_DOF))
+        slope_dof = np.minimum(variance_dof, np.maximum(slow_dof, _FEWEST_DOF))
         return cls(ScaledF(mean, noise_dof, variance_dof), slope, slope_dof)
 
 

@@ -8,18 +8,19 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cache
+from itertools import chain, product
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import block_diag
 
 from ...design.blocks import GLANCE, autocorrelations, block_length, blocks, memory, needed_length
+from ...design.lag_order import lag_products
 from ...design.moments import most_groups
 from ...design.resampling import FAY, MOST_GROUPS, Jackknife
 from ...design.sample import Column, Sample
-from ...design.timeline import Rows, lag_matrix
+from ...design.timeline import Rows, lagged
 from ...limits import memory_limit
-from ...regression.least_squares import independent, least_squares, regress, whitening
+from ...regression.least_squares import block, independent, least_squares, regress, whitening
 from ...regression.terms import FEW_LEVELS
 from ..information import SamplingError, infer
 from .textbook import BITS_PER_INFLUENCE
@@ -35,8 +36,8 @@ _GLANCE = 100
 # Replicates of a table this large take half the time in single precision, which keeps four digits
 # unless the variance of a slope is inflated this many times by collinearity.
 _LARGE, _INFLATED = 500_000, 1_000
-# The replicates of this many groups stay in the processor's cache.
-_BATCH = 32
+# The replicates of this many groups, or a transform of this many numbers, stay in the cache.
+_BATCH, _CACHED = 64, 200_000
 _FIGURES = ("bits", "low", "high", "p_value")
 
 
@@ -56,12 +57,15 @@ def conditional_pairs(
         return {}
     values = values - values.mean(axis=1, keepdims=True)
     values /= np.abs(values).max(axis=1, keepdims=True)
-    table = np.ones((width, n_rows))
-    pasts = table[1:-n_series].reshape(n_series, order, n_rows)
-    for lag in range(1, order + 1):
-        pasts[:, lag - 1] = lag_matrix(values, rows, [lag])[0]
-    table[-n_series:] = values[:, rows]
-    gram = table @ table.T
+    # Each series' lags, and then the presents.
+    nodes = [*product(range(n_series), range(1, order + 1)), *product(range(n_series), [0])]
+    table = [np.ones(n_rows), *(values[own, lagged(rows, lag)] for own, lag in nodes)]
+    places = [lag * n_series + own for own, lag in nodes]
+    gram = np.empty((width, width))
+    gram[1:, 1:] = block(
+        lag_products(values, np.arange(values.shape[1])[rows], order), places, places
+    )
+    gram[0] = gram[:, 0] = [column.sum() for column in table]
     if len(independent(gram, tolerance=_COLLINEAR)) < width:
         return {}
     model = _VectorAutoregression(table, gram, n_series)
@@ -75,7 +79,7 @@ class _VectorAutoregression:
     scaled to a residual of unit length. A pair's squared slopes then sum to what it explains.
     """
 
-    def __init__(self, table: np.ndarray, gram: np.ndarray, n_series: int) -> None:
+    def __init__(self, table: list[np.ndarray], gram: np.ndarray, n_series: int) -> None:
         size = len(gram) - n_series
         self._table, self._lags = table, np.arange(1, size).reshape(n_series, -1)
         slopes, residual = regress(gram, range(size), range(size, len(gram)))
@@ -87,14 +91,16 @@ class _VectorAutoregression:
         self.bits = np.log1p(np.square(self._slopes).sum(axis=1)) * BITS_PER_INFLUENCE
         inflation = (self._inverse.diagonal() * gram.diagonal()[:size]).max()
         self._dtype: type[np.floating] = (
-            np.float32 if table.size > _LARGE and inflation < _INFLATED else np.float64
+            np.float32
+            if len(table) * len(table[0]) > _LARGE and inflation < _INFLATED
+            else np.float64
         )
 
     def tests(self) -> dict[str, np.ndarray]:
         n_series, order = self._lags.shape
         rotation = block_diag(1.0, *self._rotations)
-        past = self._table[:-n_series].astype(self._dtype)
-        errors = (self._table[-n_series:] * self._scales[:, None]).astype(self._dtype)
+        past, errors = np.split(np.array(self._table, self._dtype), [-n_series])
+        errors *= self._scales[:, None].astype(self._dtype)
         errors -= self._raw_slopes.T.astype(self._dtype) @ past
         # How each row weighs in each rotated slope, and the rows in the same rotation.
         weights = (self._inverse @ rotation).T.astype(self._dtype) @ past
@@ -112,44 +118,47 @@ class _VectorAutoregression:
             jackknife = Jackknife.of(sample, most_groups(len(past) + 1))
             wanted = is_pair & (lengths == length)
             sources, targets = (np.flatnonzero(wanted.any(axis=axis)) for axis in (1, 0))
-            departures, changes = self._replicates(
-                jackknife.groups, past, weights, errors[targets], sources, targets
+            pairs, scheme = np.ix_(sources, targets), jackknife.replication
+            scaled, changes = self._replicates(
+                jackknife, past, weights, errors[targets], sources, targets
             )
             # Beyond the number of groups, all degrees of freedom give the same scheme.
-            dofs = np.minimum(slow_dofs, jackknife.n_groups)
-            for dof in np.unique(dofs[wanted]).tolist():
-                scheme = replace(jackknife.replication, slow_dof=dof)
-                own = np.nonzero((wanted & (dofs == dof))[np.ix_(sources, targets)])
-                pairs = sources[own[0]], targets[own[1]]
-                linear, slow_dof = scheme.slow_errors(changes[:, own[0], own[1]])
-                scaled = scheme.errors(departures[:, own[0], :, own[1]])
-                raw = self.bits[pairs]
-                error = SamplingError.of_errors(scaled, linear.T, raw, scheme.dof, slow_dof)
-                found = infer(raw, error, error.noise)
-                for key, table in figures.items():
-                    table[pairs] = getattr(found, key)
+            dofs = np.minimum(slow_dofs[pairs], jackknife.n_groups)
+            linear, linear_dofs = np.empty((2, *dofs.shape))
+            for dof in np.unique(dofs).tolist():
+                own = dofs == dof
+                terms, linear_dofs[own] = replace(scheme, slow_dof=dof).slow_errors(changes[:, own])
+                linear[own] = np.linalg.norm(terms, axis=0)
+            raw = self.bits[pairs]
+            error = SamplingError.of_errors(scaled, linear[..., None], raw, scheme.dof, linear_dofs)
+            found = infer(raw, error, error.noise)
+            for key, table in figures.items():
+                table[wanted] = getattr(found, key)[wanted[pairs]]
         return figures
 
     def _blocks(self, free: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The length of blocks, and the slow degrees of freedom, of each pair's own query."""
         n_rows = errors.shape[1]
-        sources = np.array([*map(autocorrelations, free)])
-        targets = np.array([autocorrelations(own[None, :GLANCE]) for own in errors])
+        parts = np.array_split(free, free.size // _CACHED + 1)
+        sources = np.vstack([autocorrelations(part) for part in parts if len(part)])
+        targets = autocorrelations(errors[:, None, :GLANCE])
         needed = needed_length(sources[:, None], targets, min(n_rows, GLANCE))
 
-        def slow_dof(columns: np.ndarray) -> int:
+        def slow_dof(columns: list[np.ndarray]) -> int:
             # The other lags of a series without memory need no look.
             first = blocks(n_rows, n_rows, memory(columns[0])).slow_dof or 0
             longest = max(map(memory, columns)) if first < MOST_GROUPS else 1.0
             return min(first, blocks(n_rows, n_rows, longest).slow_dof or 0)
 
         pasts = [slow_dof(self._table[lags[0] : lags[-1] + 1]) for lags in self._lags]
-        slow_dofs = np.minimum.outer(pasts, [*map(slow_dof, self._table[-len(errors) :, None])])
+        slow_dofs = np.minimum.outer(
+            pasts, [slow_dof([own]) for own in self._table[-len(errors) :]]
+        )
         return np.vectorize(cache(block_length))(n_rows, needed), slow_dofs
 
     def _replicates(
         self,
-        groups: np.ndarray,
+        jackknife: Jackknife,
         past: np.ndarray,
         weights: np.ndarray,
         errors: np.ndarray,
@@ -158,39 +167,40 @@ class _VectorAutoregression:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The fits with each group of consecutive rows weighted down, by Woodbury's identity.
 
-        Returns the departures, of shape (groups in any order, sources, lags, targets), and the
-        linear changes in the bits, of shape (groups, sources, targets).
+        Returns the departures as errors, of shape (sources, targets, groups in any order, lags),
+        and the linear changes in the bits, of shape (groups, sources, targets).
         """
-        sizes, lags = np.bincount(groups), self._lags[sources]
+        sizes, lags = np.bincount(jackknife.groups), self._lags[sources]
         slopes = self._slopes[sources][..., targets].astype(self._dtype)
         changes = np.empty((len(sizes), len(sources), len(targets)), self._dtype)
-        departures, done = np.empty((len(sizes), *slopes.shape), self._dtype), 0
-        starts, centre = sizes.cumsum() - sizes, self.bits[np.ix_(sources, targets)]
-        for size in np.unique(sizes).tolist():
-            windows = [sliding_window_view(own.T, size, 0) for own in (past, weights, errors)]
-            alike = np.flatnonzero(sizes == size)
-            for batch in np.array_split(alike, len(alike) // _BATCH + 1):
-                x, w, e = (own[starts[batch]] for own in windows)
-                if size > len(past):
-                    # Fewer rows with the same sums of products serve as well.
-                    fewer = np.linalg.qr(np.concatenate([x, e], axis=1).mT)[0]
-                    x, w, e = x @ fewer, w @ fewer, e @ fewer
-                kernel = np.linalg.inv(np.eye(x.shape[2], dtype=x.dtype) / FAY - x.mT @ w)
-                w, moved = w[:, lags.ravel()], e @ kernel
-                steps = (w @ -moved.mT).reshape(-1, *slopes.shape)
-                by_source = (len(batch), *lags.shape, -1)
-                inverse = (w @ kernel).reshape(by_source) @ w.reshape(by_source).mT
-                inverse += np.eye(lags.shape[1], dtype=x.dtype)
-                moved_slopes = slopes + steps
-                explained = np.einsum(
-                    "gslt,gslt->gst", moved_slopes, _inverses(inverse) @ moved_slopes
-                )
-                explained /= (1 - np.vecdot(e, moved))[:, None]
-                squares = np.einsum("gslt,gslt->gst", steps, steps)
-                changes[batch] = (np.log1p(explained) - squares) * BITS_PER_INFLUENCE - centre
-                steps *= BITS_PER_INFLUENCE**0.5
-                departures[done : (done := done + len(batch))] = steps
-        return departures, changes
+        departures = np.empty((*changes.shape[1:], lags.shape[1], len(sizes)), self._dtype)
+        starts, done = sizes.cumsum() - sizes, 0
+        centre = self.bits[np.ix_(sources, targets)].astype(self._dtype)
+        columns = slice(1, None) if len(sources) == len(self._lags) else lags.ravel()
+        alike = [np.flatnonzero(sizes == size) for size in np.unique(sizes)]
+        for batch in chain(*(np.array_split(own, len(own) // _BATCH + 1) for own in alike)):
+            rows = starts[batch, None] + np.arange(sizes[batch[0]])
+            x, w, e = (
+                own.take(rows, 1, mode="clip").swapaxes(0, 1) for own in (past, weights, errors)
+            )
+            if x.shape[2] > len(past):
+                # Fewer rows with the same sums of products serve as well.
+                fewer = np.linalg.qr(np.concatenate([x, e], axis=1).mT)[0]
+                x, w, e = x @ fewer, w @ fewer, e @ fewer
+            kernel = np.linalg.inv(np.eye(x.shape[2], dtype=x.dtype) / FAY - x.mT @ w)
+            w, moved = w[:, columns], e @ kernel
+            steps = (w @ -moved.mT).reshape(-1, *slopes.shape)
+            by_source = (len(x), *lags.shape, -1)
+            inverse = (w @ kernel).reshape(by_source) @ w.reshape(by_source).mT
+            inverse += np.eye(lags.shape[1], dtype=x.dtype)
+            moved_slopes = slopes + steps
+            explained = np.einsum("gslt,gslt->gst", moved_slopes, _inverses(inverse) @ moved_slopes)
+            explained /= (1 - np.vecdot(e, moved))[:, None]
+            squares = np.einsum("gslt,gslt->gst", steps, steps)
+            changes[batch] = (np.log1p(explained) - squares) * BITS_PER_INFLUENCE - centre
+            steps *= jackknife.replication.scale * BITS_PER_INFLUENCE**0.5
+            departures[..., done : (done := done + len(x))] = steps.transpose(1, 3, 2, 0)
+        return departures.mT, changes
 
 
 def _inverses(matrices: np.ndarray) -> np.ndarray:
