@@ -44,6 +44,11 @@ def _precision(term: Term, ridge: float) -> float:
     return ridge * bool(term) * (_WIDE_FACTOR if width_of(term) > FEW_LEVELS else 1)
 
 
+def curves_first(terms: list[Term]) -> list[Term]:
+    """Scores from a constant are far from linear, so products wait until curves are fitted."""
+    return [term for term in terms if len(term) == 1] or terms
+
+
 def _gram(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """A matrix times its own transpose takes half the time of any other product."""
     scaled = columns * np.sqrt(weights)
@@ -219,10 +224,13 @@ class Model:
             size = sum(width_of(term) for own in [*model.terms, *added] for term in own)
             if not any(added) or size > most:
                 break
-            larger = model.with_terms([a + b for a, b in zip(model.terms, added, strict=True)])
+            pairs = list(zip(model.terms, added, strict=True))
+            first = [curves_first(new) if own == [()] else new for own, new in pairs]
+            larger = model.with_terms([a + b for a, b in zip(model.terms, first, strict=True)])
             # Scores can mislead far from the fit, so the likelihood has to agree, by Akaike's rule.
             n_added = len(larger.coefficients) - len(model.coefficients)
-            if larger.log_likelihood - model.log_likelihood <= n_added * self.design_effect:
+            gain = larger.log_likelihood - model.log_likelihood
+            if gain <= n_added * self.design_effect and first == added:
                 break
             model = larger
         return model

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...regression.candidates import TermSearch
 from ...regression.families import LogLinear
-from ...regression.model import Model
+from ...regression.model import Model, curves_first
 from ...regression.terms import Term, width_of
 
 # This many waves may tilt the noise, with this many cells each to normalise them.
@@ -21,6 +21,8 @@ STRONG_TILT = 0.02
 _ROUGHNESS = 3e-4
 # More coefficients than this would take seconds to fit.
 _MOST_COEFFICIENTS = 250
+# The least curve that a wave gets in a source that moves any, and its number of columns.
+_FINER, _FINER_WIDTH = ("line", "square", 3), 5
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,11 @@ def fit_shape(
     ]
     if not any(found):
         return None
-    count = min(2 * max(n for n, terms in enumerate(found, 1) if terms), most)
+    # Faster waves than the search can see still matter: twice as many, or four times if cheap.
+    seen = max(n for n, terms in enumerate(found, 1) if terms)
+    width = sum(map(width_of, {term for terms in found for term in terms})) + _FINER_WIDTH
+    is_cheap = not is_periodic and min(4 * seen, most) * width <= _MOST_COEFFICIENTS
+    count = min((4 if is_cheap else 2) * seen, most)
     sizes = np.cumsum([sum(map(width_of, terms)) for terms in found])
     if not is_periodic:
         count = min(count, max(int(np.sum(sizes <= _MOST_COEFFICIENTS)), 2))
@@ -77,6 +83,8 @@ def fit_shape(
     if is_periodic:
         # One peak moves every wave's mean, though its logarithm needs only the first pair.
         found = [found[0] + found[1]] * 2 + [[]] * (count - 2)
+    else:
+        found = [*map(curves_first, found)]
     ridges = _ROUGHNESS * family.frequencies**2 / (10 if is_periodic else 1)
     shape = Model(family, family.cells(quantiles), weights, found, ridge=ridges)
     if tilt_gain(shape) < STRONG_TILT and not any(map(search.is_tested, found)):
@@ -92,9 +100,12 @@ def _filled(shape: Model, search: TermSearch) -> Model:
     flow. So the source's own curves go on every wave, and other terms do if they pay."""
     every: list[Term] = list(dict.fromkeys(term for own in shape.terms for term in own))
     curves = [term for term in every if len(term) == 1 and search.is_tested([term])]
+    # One more octave than the search saw moves the bias that is left into the variance.
+    smooth = dict.fromkeys(v for ((v, _),) in curves if not v.is_categorical)
+    finer: list[Term] = [((v, octave),) for v in smooth for octave in _FINER]
     fuller = [
         shape.with_terms([[*own, *added] for own in shape.terms])
-        for added in (curves, every)
-        if len(shape.terms) * sum(map(width_of, added)) <= _MOST_COEFFICIENTS
+        for added in (curves + finer, every + finer)
+        if len(shape.terms) * sum(map(width_of, set(added))) <= _MOST_COEFFICIENTS
     ]
     return max(fuller or [shape], key=tilt_gain)
