@@ -73,6 +73,14 @@ class Query:
         return f"I({labels(self.source)} {link} {labels(self.target)}{condition})"
 
 
+@dataclass
+class Sequel:
+    """Where a system leaves answers that can reuse a flow's design and fit, if there are any."""
+
+    means: Callable[[], Means] | None = None
+    strength: Callable[[], float] | None = None
+
+
 @dataclass(frozen=True)
 class Options:
     """How to estimate from data. Exact systems ignore these."""
@@ -84,8 +92,7 @@ class Options:
     theiler: int = 0
     # The share of the level that this test has, as one of several (a Bonferroni correction).
     share: float = 1.0
-    # If given, a system leaves here a way to the flow's means that reuses its design and fit.
-    effects: list[Callable[[], Means]] | None = None
+    sequel: Sequel | None = None
 
     def __post_init__(self) -> None:
         count = self.n_resamples

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,6 +23,9 @@ from ..variables import Group, labels
 from .counting import estimator as counting
 from .fit import Fit, MeanFit, Settings
 from .linear import estimator as linear
+
+if TYPE_CHECKING:
+    from .flexible.fitted import FittedPlan
 
 # A regression reads at most this many observations, which is enough for three digits; and fewer,
 # down to the second figure, if all the regressions' columns would pass the third.
@@ -119,7 +123,10 @@ def _continuous(plan: Plan, design: Design) -> Group:
     )
 
 
-def fit_means(estimator: str, plan: Plan, design: Design, settings: Settings) -> MeanFit:
+def fit_means(
+    estimator: str, plan: Plan, design: Design, settings: Settings, flow: Fit | None = None
+) -> MeanFit:
+    """The target's means. The plan's `flow`, if it was fitted, lends its propensity models."""
     cells, sample = _cells_to_count(estimator, plan, design), design.data
     if cells is not None and len(plan.query.source) == 1:
         assert isinstance(sample, Sample)
@@ -127,13 +134,20 @@ def fit_means(estimator: str, plan: Plan, design: Design, settings: Settings) ->
     # Ranks have no units, so the copula's means are the default estimator's.
     if is_linear(estimator, plan, design):
         return linear.fit_means(plan, design, settings)
-    from .flexible.fitted import FittedPlan
     from .flexible.means import fit_means as regressed_means
 
-    return regressed_means(FittedPlan.of(plan, _as_single_rows(plan, design)), settings)
+    return regressed_means(_flexible(plan, design, flow), settings)
 
 
-def fit_strength(estimator: str, edge: Plan, design: Design, options: Options) -> Fit | float:
+def _flexible(plan: Plan, design: Design, flow: Fit | None) -> FittedPlan:
+    from .flexible.fitted import FittedPlan
+
+    return (flow and flow.flexible) or FittedPlan.of(plan, _as_single_rows(plan, design))
+
+
+def fit_strength(
+    estimator: str, edge: Plan, design: Design, options: Options, flow: Fit | None = None
+) -> Fit | float:
     """The strength of an edge, from the plan of its source given the target's other parents."""
     apart = replace(edge, source=Probability(edge.query.source))
     if is_gaussian(estimator, edge, design):
@@ -146,7 +160,7 @@ def fit_strength(estimator: str, edge: Plan, design: Design, options: Options) -
         return causal_strength(edge, design.data, options)
     from .flexible.estimator import fit_strength as simulated_strength
 
-    return simulated_strength(edge, _as_single_rows(edge, design), options.n_resamples != 0)
+    return simulated_strength(_flexible(edge, design, flow), options.n_resamples != 0)
 
 
 def counts(estimator: str, plan: Plan, design: Design) -> bool:

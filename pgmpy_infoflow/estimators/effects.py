@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from ..regression.terms import FEW_LEVELS
 from ..variables import Group, Name, label, labels, without
 from . import choice
 from .counting.effects import CountedEffect
-from .fit import MeanFit, Settings
+from .fit import Fit, MeanFit, Settings
 from .linear.kernels import LinearModel
 from .positivity import require_positivity
 
@@ -48,10 +48,9 @@ def supported_means(
     design: Design,
     settings: Settings,
     limit: float = MAX_UNSUPPORTED,
-    fitter: Callable[[Settings], MeanFit] | None = None,
+    flow: Fit | None = None,
 ) -> MeanFit:
-    query = plan.query
-    fit = fitter(settings) if fitter else choice.fit_means(estimator, plan, design, settings)
+    fit, query = choice.fit_means(estimator, plan, design, settings, flow), plan.query
     asked = f"the effect of {labels(query.source)} on {labels(query.target)}"
     offers_overlap = not design.is_series and query.among is None
     require_positivity(asked, replace(fit.gaps, bounds=None), limit, offers_overlap)

@@ -71,8 +71,8 @@ class Fit:
         The labels of the law's discrete states, and the pointwise value of each row.
     textbook_bits
         A model-free estimate for comparison with other packages, if the law's own is not one.
-    means
-        Gives the target's means with the same propensity models.
+    flexible
+        The flexible estimator's regressions of the plan as it was asked, for further questions.
     model
         The regressions behind the law, for questions that change them or draw from them again.
     """
@@ -92,7 +92,7 @@ class Fit:
     local_bits: Callable[[], np.ndarray] | None = None
     textbook_bits: float | None = None
     notes: tuple[str, ...] = ()
-    means: Callable[[Settings], MeanFit] | None = None
+    flexible: FittedPlan | None = None
     model: LinearModel | FittedPlan | None = None
 
 

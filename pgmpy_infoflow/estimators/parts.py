@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from copy import copy
 from dataclasses import replace
 from functools import cache
 
@@ -45,13 +44,11 @@ def _simulated_part(fitted: FittedPlan, own: int, hidden: Collection[int], score
     query = replace(
         plan.query, source=sources[own].outcomes, condition=plan.query.condition + seen.outcomes
     )
-    # The copy shares the fitted mechanisms, so every part describes the same model.
-    part = copy(fitted)
-    part.plan = replace(
+    part = replace(
         plan,
         query=query,
         condition=Sum((), (plan.condition, seen)),
         source=sources[own],
         target=Sum(unseen.outcomes, (unseen, plan.target)),
     )
-    return simulated(part, scored)
+    return simulated(fitted.asked(part), scored)

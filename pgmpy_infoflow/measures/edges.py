@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import pandas as pd
 
 from ..errors import InfoFlowError
-from ..queries import MAX_UNSUPPORTED, Options, Query, Seed
+from ..queries import MAX_UNSUPPORTED, Options, Query, Seed, Sequel
 from ..systems.base import System
 from ..systems.conversion import SystemLike, as_system
 from ..tasks import run_all
-from ..variables import Name, without
-from .rows import Row, answer_all, shared_seed, table_of, with_q_values
+from ..variables import without
+from .rows import Row, refined, shared_seed, table_of, with_q_values
 
 
 def edge_flows(
@@ -54,36 +56,39 @@ def edge_flows(
     graph.require_directed("a table of edges")
     edges = graph.edges
     direct = [Query((a,), (b,), without(graph.parents[b], [a])) for a, b in edges]
-    rows = answer_all(system.information, direct, options, "edges")
-    work = partial(_total_and_strength, system, shared_seed(options))
-    extras = run_all(work, list(zip(direct, rows, strict=True)), "edges", n_jobs)
-
+    single = shared_seed(options)
+    found = run_all(partial(_edge, system, single), direct, "edges", n_jobs)
+    rows = [edge.direct for edge in found]
+    rows = refined(rows, system.information, direct, replace(single, n_jobs=n_jobs), "edges")
     table = table_of(rows, source=[a for a, _ in edges], target=[b for _, b in edges])
-    table = with_q_values(table)
-    notes = [
-        " ".join(filter(None, (row.note, extra[2])))
-        for row, extra in zip(rows, extras, strict=True)
-    ]
-    return table.drop(columns="note").assign(
-        total_bits=[total for total, _, _ in extras],
-        strength=[strength for _, strength, _ in extras],
-        note=notes,
+    return (
+        with_q_values(table)
+        .drop(columns="note")
+        .assign(
+            total_bits=[edge.total for edge in found],
+            strength=[edge.strength for edge in found],
+            note=[edge.note for edge in found],
+        )
     )
 
 
-def _total_and_strength(
-    system: System, options: Options, edge: tuple[Query, Row]
-) -> tuple[float, float, str]:
-    direct, total = edge
-    notes = []
-    if direct.condition:
-        total = Row.of(partial(system.information, Query(direct.source, direct.target), options))
-        if math.isnan(total.bits):
-            notes.append(f"No total flow: {total.note}")
-    source: Name = direct.source[0]
+class _Edge(NamedTuple):
+    direct: Row
+    total: float
+    strength: float
+    note: str
+
+
+def _edge(system: System, options: Options, query: Query) -> _Edge:
+    sharing = replace(options, sequel=Sequel())
+    total = direct = Row.of(partial(system.information, query, sharing))
+    notes = [direct.note]
+    if query.condition:
+        total = Row.of(partial(system.information, Query(query.source, query.target), options))
+        notes += [f"No total flow: {total.note}"] * math.isnan(total.bits)
     try:
-        strength = system.causal_strength(source, direct.target[0], options)
+        strength = system.causal_strength(query.source[0], query.target[0], sharing)
     except InfoFlowError as error:
         strength = math.nan
         notes.append(f"No strength: {error}")
-    return total.bits, strength, " ".join(notes)
+    return _Edge(direct, total.bits, strength, " ".join(filter(None, notes)))

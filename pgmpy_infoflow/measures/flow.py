@@ -8,7 +8,7 @@ from functools import cache, partial
 from ..design.policy import Policy, SourceDistribution
 from ..errors import InfoFlowError
 from ..graphs.routes import Routes
-from ..queries import MAX_UNSUPPORTED, Among, Options, Query, Seed
+from ..queries import MAX_UNSUPPORTED, Among, Options, Query, Seed, Sequel
 from ..systems.base import System, TimedSystem
 from ..systems.conversion import SystemLike, as_system
 from ..variables import Names, as_group
@@ -93,7 +93,7 @@ def information_flow(
         return _along_routes(system, query, through, avoiding, options)
     if source_distribution is not None:
         return _under_policy(system, query, source_distribution, options)
-    options = replace(options, effects=[])
+    options = replace(options, sequel=Sequel())
     found = system.information(query, options)
     if may_share_a_source(system, query, found):
         found = replace(found, notes=(*found.notes, SHARED_SOURCE))

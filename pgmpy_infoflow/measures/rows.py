@@ -83,15 +83,26 @@ def answer_all(
     """A row for each query, with p-values fine enough to survive correction for their number."""
     single = shared_seed(options)
     rows = run_all(partial(_answer, ask, single), queries, what, options.n_jobs)
+    return refined(rows, ask, queries, replace(single, n_jobs=options.n_jobs), what)
+
+
+def refined(
+    rows: list[Row],
+    ask: Callable[[Item, Options], Estimate],
+    queries: Sequence[Item],
+    options: Options,
+    what: str,
+) -> list[Row]:
+    """The rows, after more draws for any p-value that too few of them hold back."""
     p_values = np.array([row.p_value for row in rows])
     held_back = (p_values <= [row.smallest_p for row in rows]) & (q_values(p_values) > LEVEL)
     if options.n_resamples is None and held_back.any():
         n_draws = math.ceil(2 * np.isfinite(p_values).sum() / LEVEL / held_back.sum())
-        finer = replace(single, n_resamples=min(n_draws, _MOST_REFINING_DRAWS))
+        finer = replace(options, n_resamples=min(n_draws, _MOST_REFINING_DRAWS), n_jobs=None)
         again = np.flatnonzero(held_back).tolist()
         asked = [queries[number] for number in again]
-        refined = run_all(partial(_answer, ask, finer), asked, what, options.n_jobs)
-        for number, row in zip(again, refined, strict=True):
+        redrawn = run_all(partial(_answer, ask, finer), asked, what, options.n_jobs)
+        for number, row in zip(again, redrawn, strict=True):
             rows[number] = replace(rows[number], p_value=row.p_value)
     return rows
 

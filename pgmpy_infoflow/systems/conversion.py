@@ -51,5 +51,4 @@ def as_timed_system(system: SystemLike, measure: str) -> TimedSystem:
 
 
 def _network(kind: type[DiscreteNetwork | GaussianNetwork], model: DAG) -> System:
-    # `pred` wraps each look-up in a view, which would be a tenth of a small query.
-    return kind(model._pred, {cpd.variable: cpd for cpd in model.cpds}, model.latents)
+    return kind(model.pred, {cpd.variable: cpd for cpd in model.cpds}, model.latents)

@@ -84,9 +84,12 @@ class DataSystem(System):
         if (best := self.best_fit(query, analyses, options)) is None:
             return self._proved_zero(query, options)
         fit, plan, design = best
-        if options.effects is not None and plan.query.source == query.source:
-            asked = plan, design, None, options.max_unsupported, fit.means
-            options.effects.append(partial(estimated_means, self.estimator, *asked))
+        if (sequel := options.sequel) is not None and plan.query.source == query.source:
+            options = replace(options, sequel=None)
+            limit = options.max_unsupported
+            sequel.means = partial(estimated_means, self.estimator, plan, design, None, limit, fit)
+            if fit.flexible is not None and _is_one_regression(plan):
+                sequel.strength = partial(self._strength, plan, design, options, fit)
         return described(estimate(fit, plan, design, options), design, fit.local_bits)
 
     def best_fit(
@@ -159,8 +162,8 @@ class DataSystem(System):
 
     def means(self, query: Query, state: Hashable, options: Options) -> Means:
         self.graph.require_directed("an average effect")
-        if options.effects:
-            return options.effects[0]()
+        if options.sequel and options.sequel.means:
+            return options.sequel.means()
         analysis = next(self.analyses(query), None)
         if analysis is None or analysis[0].query.source != query.source:
             raise InfoFlowError(f"the graph assumes that {query} is zero, so there is no effect")
@@ -180,10 +183,22 @@ class DataSystem(System):
             raise NotIdentifiableError(
                 f"the strength of an edge needs every cause of {label(target)} to be measured"
             )
+        if options.sequel and options.sequel.strength:
+            return options.sequel.strength()
         edge = Query((source,), (target,), without(graph.parents[target], [source]), causal=False)
-        plan, design = self.designed(self._observational(edge))
-        found = choice.fit_strength(self.estimator, plan, design, options)
+        return self._strength(*self.designed(self._observational(edge)), options)
+
+    def _strength(
+        self, plan: Plan, design: Design, options: Options, flow: Fit | None = None
+    ) -> float:
+        found = choice.fit_strength(self.estimator, plan, design, options, flow)
         return estimate(found, plan, design, options).bits if isinstance(found, Fit) else found
+
+
+def _is_one_regression(plan: Plan) -> bool:
+    """Whether the target is regressed on all else that the plan reads, in every row."""
+    is_whole = {*plan.variables} == {*plan.query.variables} and not plan.regimes
+    return is_whole and plan.target == plan.tested and {*plan.strata} == {*plan.query.condition}
 
 
 def described(found: Estimate, design: Design, local: Callable[[], np.ndarray] | None) -> Estimate:

@@ -13,7 +13,7 @@ from ..design.planning import effect_formulas, with_regimes
 from ..design.sample import Column, Sample
 from ..errors import InfoFlowError, PositivityError
 from ..estimators.effects import Table, fit_effect, supported_means
-from ..estimators.fit import MeanFit, Settings
+from ..estimators.fit import Fit
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.formula import Probability, Sum, terms, variables
 from ..inference.means import margins, mean_intervals
@@ -29,9 +29,9 @@ def estimated_means(
     design: Design,
     state: Hashable,
     limit: float,
-    fitter: Callable[[Settings], MeanFit] | None = None,
+    flow: Fit | None = None,
 ) -> Means:
-    """The flow's own `fitter` serves if there is no `state`, as two labels are coded 0 and 1."""
+    """The plan's fitted `flow` serves if there is no `state`, as two labels are coded 0 and 1."""
     sample, (source,), (target,) = design.data, plan.query.source, plan.query.target
     if not isinstance(sample, Sample):
         raise InfoFlowError("an average effect needs the rows in memory")
@@ -49,7 +49,7 @@ def estimated_means(
             codes = outcome.values if outcome.states else np.unique(outcome.values, False, True)[1]
             indicator = Column(np.array(amounts, np.uint8)[codes], (0, 1))
             design = replace(design, data=sample.with_columns({target: indicator}))
-    fit = supported_means(estimator, plan, design, settings[:, None], limit, fitter)
+    fit = supported_means(estimator, plan, design, settings[:, None], limit, flow)
     intervals = None
     if not sample.is_distribution:
         both = fit.replicates().map(lambda means: np.hstack([means, means - means[:, :1]]))

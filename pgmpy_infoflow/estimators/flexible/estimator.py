@@ -11,7 +11,6 @@ import pandas as pd
 
 from ...design.design import Design
 from ...design.plan import Plan
-from ...design.regressions import Regressions
 from ...design.sample import Column, Sample
 from ...graphs.formula import Formula, Probability, Sum
 from ...laws.law import BITS_PER_NAT, Law
@@ -25,7 +24,6 @@ from ..fit import Fit, Replicates
 from ..linear import estimator as linear
 from ..positivity import bounds_around, ceiling_of
 from .fitted import FittedPlan
-from .means import fit_means
 from .simulation import N_PARTICLES, Simulation, densities, simulate
 
 NAME = "nonlinear"
@@ -66,7 +64,7 @@ def fit(plan: Plan, design: Design, scored: bool) -> Fit:
         search_weight=fitted.search_weight,
         search_p_value=fitted.search_p_value,
         gaps=replace(gaps, bounds=bounds),
-        means=partial(fit_means, forward) if sample is design.data else None,
+        flexible=forward if sample is design.data else None,
     )
 
 
@@ -81,15 +79,12 @@ def _copula_past_particles(
     return copula if copula.law.bits()[0] > _MOST_BITS else None
 
 
-def fit_strength(edge: Plan, design: Design, scored: bool) -> Fit:
-    """An edge's causal strength, from the plan of its source given the target's other parents."""
-    query, sample = edge.query, design.data
-    assert isinstance(sample, Sample)
+def fit_strength(edge: FittedPlan, scored: bool) -> Fit:
+    """An edge's causal strength, from a plan of its source given the target's other parents."""
+    query = edge.plan.query
     parents = Probability(query.condition + query.source)
-    plan = replace(edge, condition=parents, source=Sum((), ()))
-    return simulated(
-        FittedPlan(plan, Regressions(sample), False), scored, Probability(query.source)
-    )
+    plan = replace(edge.plan, condition=parents, source=Sum((), ()))
+    return simulated(edge.asked(plan), scored, Probability(query.source))
 
 
 def _with_free_source(plan: Plan, sample: Sample) -> Sample:

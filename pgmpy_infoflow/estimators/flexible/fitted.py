@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -63,6 +64,12 @@ class FittedPlan:
         assert isinstance(design.data, Sample)
         reach = LINE_REACH if design.is_series else CURVE_REACH
         return cls(plan, Regressions(design.data, n_sources), not design.is_series, reach)
+
+    def asked(self, plan: Plan) -> FittedPlan:
+        """Another plan with the same terms, which shares their mechanisms."""
+        other = copy(self)
+        other.plan = plan
+        return other
 
     def afresh(self) -> FittedPlan:
         return FittedPlan(self.plan, self.regressions, self._balanced, self._reach)
