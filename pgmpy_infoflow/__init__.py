@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
 from .errors import InfoFlowError, NotIdentifiableError, PositivityError, TooLargeError
 
+# The command cannot handle Ctrl-C until this module has loaded, so it does not wait for `typing`.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import papers, plot
     from .files.graphs import read_graph
@@ -130,7 +131,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name in ("papers", "plot"):
         return import_module(f".{name}", __name__)
     if name not in _HOMES:

@@ -7,12 +7,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-_QUIET_SECONDS = 1.0
+_QUIET_SECONDS = 1.0  # A bar for shorter work would only flicker.
 
 
 def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
@@ -25,7 +25,7 @@ def progress(items: Iterable[Item], description: str, total: int | None = None) 
     return tqdm(items, total=total, **bar_options(description))
 
 
-def bar_options(description: str) -> dict[str, Any]:
+def bar_options(description: str) -> dict[str, object]:
     options = {"desc": description, "delay": _QUIET_SECONDS, "leave": False}
     return options if _is_watched() else {"disable": True}
 
@@ -56,19 +56,34 @@ def run_all(
     if n_jobs not in (None, 1):
         from joblib import Parallel, delayed
 
-        with _deaf_to_ctrl_c():
+        with _ctrl_c_postponed():
             outcomes = Parallel(n_jobs, return_as="generator")(map(delayed(work), items))
     return list(progress(outcomes, description, len(items)))
 
 
 @contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Workers that start in here inherit it, so they print no traceback; their parent ends them."""
-    is_main = threading.current_thread() is threading.main_thread()
-    if handler := is_main and signal.getsignal(signal.SIGINT):
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _ctrl_c_postponed() -> Iterator[None]:
+    """Workers that start in here never get Ctrl-C, so they print no traceback.
+
+    Their parent gets it once they have all started, and ends them.
+    """
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    from joblib.externals.loky.backend import resource_tracker as lokys_tracker
+
+    presses: list[object] = []
+    handler = signal.signal(signal.SIGINT, lambda *press: presses.append(press))
     try:
+        # Starting either of these would undo the block that the workers inherit.
+        resource_tracker.ensure_running()
+        lokys_tracker.ensure_running()
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         yield
     finally:
-        if handler:
-            signal.signal(signal.SIGINT, handler)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+        signal.signal(signal.SIGINT, handler)
+        if presses:
+            signal.raise_signal(signal.SIGINT)

@@ -38,15 +38,32 @@ def test_pgmpys_setting_turns_the_bar_off(monkeypatch):
     assert sys.stderr.getvalue() == ""
 
 
-def test_workers_leave_ctrl_c_to_their_parent():
-    program = (
-        "import signal\nfrom pgmpy_infoflow.tasks import run_all\n"
-        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "print(*run_all(signal.getsignal, [signal.SIGINT] * 2, '', 2))\n"
-        "print(signal.getsignal(signal.SIGINT).__name__)"
-    )
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signal masks")
+def test_ctrl_c_while_workers_start_reaches_their_parent_alone():
+    program = """
+import os, signal
+from pgmpy_infoflow.tasks import run_all
+
+class Items(list):
+    def __iter__(self):
+        for item in super().__iter__():
+            yield item
+            signal.raise_signal(signal.SIGINT)
+
+def survives(_):
+    os.kill(os.getpid(), signal.SIGINT)
+    return True
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+print(*run_all(survives, [1, 2], "", 2))
+try:
+    run_all(abs, Items([1, 2]), "", 2)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert done.stdout.split() == [str(signal.SIG_IGN)] * 2 + ["default_int_handler"]
+    assert done.stdout.split() == ["True", "True", "interrupted"]
+    assert "KeyboardInterrupt" not in done.stderr
 
 
 @pytest.mark.parametrize("module", ["argparse", "numpy"])
