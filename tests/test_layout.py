@@ -3,6 +3,7 @@
 import ast
 import doctest
 import inspect
+import re
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import pgmpy_infoflow as pif
+from pgmpy_infoflow.plot import papers
 
 PACKAGE = Path(pif.__file__).parent
 LAYERS = (
@@ -57,6 +59,9 @@ def test_no_files_import_each_other():
 PUBLIC = {name: getattr(pif, name) for name in pif.__all__ if name not in ("papers", "plot")}
 for folder in (pif.papers, pif.plot):
     PUBLIC |= {f"{folder.__name__}.{name}": getattr(folder, name) for name in folder.__all__}
+PUBLIC |= {
+    f"plot.papers.{name}": getattr(papers, name) for name in ("example_7", "figure_1b", "figure_1c")
+}
 
 
 @pytest.mark.parametrize("name", PUBLIC)
@@ -71,3 +76,13 @@ def test_public_names_have_an_example_that_runs(name, tmp_path, monkeypatch):
     plt.close("all")
     assert runner.tries > 0
     assert runner.failures == 0
+
+
+@pytest.mark.parametrize("name", [name for name in PUBLIC if inspect.isfunction(PUBLIC[name])])
+def test_public_functions_describe_their_parameters(name):
+    text = PUBLIC[name].__doc__.partition("Examples\n")[0]
+    described = set(re.findall(r"\w+", text))
+    for other in re.findall(r"arguments are those of `(\w+)`", text):
+        described |= set(inspect.signature(PUBLIC[other]).parameters)
+    parameters = inspect.signature(PUBLIC[name]).parameters.values()
+    assert {p.name for p in parameters if p.kind != p.VAR_KEYWORD} <= described

@@ -1,5 +1,4 @@
 import io
-import signal
 import subprocess
 import sys
 import time

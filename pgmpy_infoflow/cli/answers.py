@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from functools import partial
+from typing import TypeAlias
 
 import pgmpy_infoflow as pif
 
@@ -14,9 +15,8 @@ from ..errors import InfoFlowError
 from ..files.output import require_writable, write_output
 from ..graphs.conversion import as_causal_graph
 from ..systems.base import System
-from . import recording_commands
 from .names import assignment, conditions, matched, variables
-from .questions import Answer, intervention, limit_on_gaps, pair, resampling
+from .questions import Answer, Keywords, intervention, limit_on_gaps, pair, resampling
 
 Data: TypeAlias = "pif.Observations | pif.TimeSeries"
 
@@ -30,7 +30,7 @@ def _single(result: pif.Result) -> Answer:
 
 def _flow(arguments: Namespace, system: System) -> Answer:
     options = intervention(arguments, system) | resampling(arguments, gaps=True)
-    routes: dict[str, Any] = {
+    routes: Keywords = {
         "through": variables(arguments.through, system.variables),
         "avoiding": variables(arguments.avoiding, system.variables),
         "source_distribution": _policy(arguments, system),
@@ -53,7 +53,7 @@ def _effect(arguments: Namespace, system: System) -> Answer:
     return table, lambda: pif.plot.effect(table)
 
 
-def _compare(arguments: Namespace, system: Any) -> Answer:
+def _compare(arguments: Namespace, system: System) -> Answer:
     options = {"given": conditions(arguments.given, system), **resampling(arguments, gaps=True)}
     if arguments.message:
         options["message"] = variables(arguments.message, system.variables)
@@ -90,8 +90,7 @@ def _granger(arguments: Namespace, system: pif.TimeSeries) -> Answer:
 
 def _pairwise(arguments: Namespace, system: System) -> Answer:
     options = {"conditional": arguments.conditional, **resampling(arguments, gaps=True)}
-    bands = recording_commands.bands(arguments)
-    table = pif.pairwise(system, arguments.measure, bands=bands, **options)
+    table = pif.pairwise(system, arguments.measure, bands=_bands(arguments), **options)
     return table, lambda: (pif.plot.spectrum if "frequency" in table else pif.plot.heatmap)(table)
 
 
@@ -115,6 +114,44 @@ def _message(arguments: Namespace, system: pif.TimeSeries) -> Answer:
             options["max_given"] = arguments.max_given
         table = pif.message_flow(system, message, **options)
     return table, lambda: pif.plot.message(table)
+
+
+def _bands(arguments: Namespace) -> dict[str, tuple[float, float]]:
+    found = {}
+    for text in arguments.bands:
+        try:
+            name, ends = assignment(text, "--bands")
+            start, end = map(float, ends.split(":"))
+        except ValueError:
+            raise InfoFlowError(
+                f"--bands takes NAME=LOW:HIGH, as in alpha=8:12, not {text!r}"
+            ) from None
+        found[name] = start, end
+    return found
+
+
+def _spectrum(arguments: Namespace, system: pif.TimeSeries) -> Answer:
+    table = pif.spectral_granger(
+        *pair(arguments, system),
+        given=variables(arguments.given, system.variables),
+        bands=_bands(arguments),
+        n_resamples=arguments.resamples,
+    )
+    return table, lambda: pif.plot.spectrum(table)
+
+
+def _feature(arguments: Namespace, system: pif.TimeSeries) -> Answer:
+    ask = partial(
+        pif.feature_transfer,
+        system,
+        variables(arguments.message, system.variables),
+        *pair(arguments, system)[1:],
+        max_delay=arguments.max_delay,
+        n_resamples=arguments.resamples,
+        rng=arguments.seed,
+    )
+    table = ask(by_delay=arguments.by_delay)
+    return table, lambda: pif.plot.feature(table if arguments.by_delay else ask(by_delay=True))
 
 
 def _check(arguments: Namespace, system: pif.Observations) -> Answer:
@@ -169,7 +206,7 @@ def _policy(arguments: Namespace, system: System) -> SourceDistribution | None:
     return policy
 
 
-def _resampling(arguments: Namespace) -> dict[str, Any]:
+def _resampling(arguments: Namespace) -> Keywords:
     """These measures run in one process."""
     options = resampling(arguments, gaps=True)
     del options["n_jobs"]
@@ -212,7 +249,7 @@ def _capacity(arguments: Namespace, system: System) -> Answer:
     return result, lambda: pif.plot.estimate(result)
 
 
-def _question(arguments: Namespace, system: Data) -> dict[str, Any]:
+def _question(arguments: Namespace, system: Data) -> Keywords:
     _, source, target = pair(arguments, system)
     held = {name: conditions(getattr(arguments, name), system) for name in ("do", "given")}
     asked = {"source": source, "target": target, "measure": arguments.measure}
@@ -265,8 +302,8 @@ COMMANDS: dict[str, Callable[..., Answer]] = {
     "windows": _windows,
     "contrast": _contrast,
     "message": _message,
-    "spectrum": recording_commands.spectrum,
-    "feature": recording_commands.feature,
+    "spectrum": _spectrum,
+    "feature": _feature,
     "check": _check,
     "identify": _identify,
     "reproduce": _reproduce,

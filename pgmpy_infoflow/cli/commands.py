@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
+import warnings
 from argparse import Namespace
 from itertools import count
-from typing import Any
 
 import pandas as pd
 
@@ -22,6 +22,16 @@ _MOST_SWEPT_BINS = 100  # each count is an analysis, and 100 bins give a pair 10
 
 
 def run(arguments: Namespace) -> None:
+    with warnings.catch_warnings():
+        warnings.showwarning = _warn
+        _run(arguments)
+
+
+def _warn(message: Warning | str, *_: object, **__: object) -> None:
+    print(printable(f"infoflow: {message}"), file=sys.stderr)
+
+
+def _run(arguments: Namespace) -> None:
     if getattr(arguments, "sweep_bins", None) not in (None, *range(2, _MOST_SWEPT_BINS + 1)):
         raise InfoFlowError(f"--sweep-bins takes a number from 2 to {_MOST_SWEPT_BINS}")
     if arguments.command == "report" and not arguments.output:
@@ -63,13 +73,15 @@ def run(arguments: Namespace) -> None:
         if overlap:
             save_overlap(arguments, loaded.system)
         answer, draw = COMMANDS[arguments.command](arguments, loaded.system)
-    if arguments.command != "discover":  # A link with no direction is a finding too.
+    # A link with no direction is a finding too.
+    if isinstance(answer, pd.DataFrame) and arguments.command != "discover":
         _require_an_answer(answer)
-    by_state = answer.by_state() if getattr(arguments, "by_state", False) else None
+    wants_states = getattr(arguments, "by_state", False)
+    by_state = answer.by_state() if wants_states and isinstance(answer, pif.Result) else None
     _print(answer, by_state, arguments)
     if isinstance(answer, pif.Result) and answer.subjects and not arguments.json:
         print(printable("\n" + as_text(answer.by_subject().drop(columns="signed_bits"))))
-    if output:
+    if output and not isinstance(answer, str):
         is_json = output.lower().endswith(".json")
         content = as_json(answer, by_state) if is_json else _as_csv(answer, by_state)
         write_output(output, content, inputs)
@@ -77,14 +89,16 @@ def run(arguments: Namespace) -> None:
         pif.plot.save(draw(), picture, inputs)
 
 
-def _require_an_answer(table: Any) -> None:
+def _require_an_answer(table: pd.DataFrame) -> None:
     """A table in which no row has a value is a refusal."""
-    figures = [name for name in ("bits", "high") if name in getattr(table, "columns", ())]
+    figures = [name for name in ("bits", "high") if name in table.columns]
     if "bits" in figures and len(table) and table[figures].isna().all(axis=None):
         raise InfoFlowError(f"no row has an answer: {table['note'].iloc[0]}")
 
 
-def _print(answer: Any, by_state: pd.DataFrame | None, arguments: Namespace) -> None:
+def _print(
+    answer: pif.Result | pd.DataFrame | str, by_state: pd.DataFrame | None, arguments: Namespace
+) -> None:
     if isinstance(answer, str):
         print(printable(answer))
     elif arguments.json:
@@ -98,7 +112,7 @@ def _print(answer: Any, by_state: pd.DataFrame | None, arguments: Namespace) -> 
         print(printable("\n" + text))
 
 
-def _as_csv(answer: Any, by_state: pd.DataFrame | None) -> str:
+def _as_csv(answer: pif.Result | pd.DataFrame, by_state: pd.DataFrame | None) -> str:
     if by_state is not None:
         return table_to_csv(by_state)
     if isinstance(answer, pif.Result):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from argparse import Namespace
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,10 +15,11 @@ from ..files.models import MODEL_SUFFIXES, read_model
 from ..graphs.causal_graph import CausalGraph
 from ..systems.base import System
 from ..systems.observations import Observations
-from ..variables import is_timed, labels, without
+from ..variables import Group, Name, is_timed, labels, untimed, without
 from .names import asked_words, assignment, bins, column_of, matched
 from .ordering import counters, time_columns
-from .table import ROLES, group_columns, load_table
+from .questions import Keywords
+from .table import ROLES, Frame, group_columns, load_table
 
 _OVER_TIME = ("transfer", "granger", "message", "delays", "windows", "spectrum", "feature")
 _ON_ROWS = ("check", "discover", "contrast")
@@ -77,10 +77,10 @@ def _is_series(arguments: Namespace, graph: CausalGraph | None) -> bool:
     return wants_time and not any(getattr(arguments, name) for name in (*ROLES, "learn_graph"))
 
 
-def _typing(arguments: Namespace, columns: Any) -> dict[str, Any]:
+def _typing(arguments: Namespace, columns: pd.Index) -> Keywords:
     types = {matched(name, columns): "discrete" for name in arguments.discrete}
     types |= {matched(name, columns): "continuous" for name in arguments.continuous}
-    chosen: Any = None
+    chosen: object = None
     if arguments.bins and all("=" in text for text in arguments.bins):
         pairs = (assignment(text, "--bins", columns) for text in arguments.bins)
         chosen = {matched(name, columns): bins(text) for name, text in pairs}
@@ -143,7 +143,7 @@ def _series(arguments: Namespace, graph: CausalGraph | None) -> Inputs:
     if not times:
         top = data.partitions[0].compute() if is_streamed else data
         asked = [column_of(word, data.columns) for word in asked_words(arguments)]
-        asked += [node[0] if isinstance(node, tuple) else node for node in nodes or ()]
+        asked += map(untimed, nodes or ())
         times = time_columns(top, trials, asked)
         others += counters(top.drop(columns=asked, errors="ignore"))
         if not (is_streamed or set(times) & set(dates) or arguments.lags or trials or nodes):
@@ -185,7 +185,7 @@ def _time_effects(words: list[str]) -> list[str | float] | None:
     return [float(term) if term.replace(".", "", 1).isdecimal() else term for term in terms]
 
 
-def _require_unsorted(data: pd.DataFrame, asked: list[Any]) -> None:
+def _require_unsorted(data: pd.DataFrame, asked: list[Name]) -> None:
     """Refuse rows grouped by their values, whose order says nothing about time."""
     states = data.loc[:, data.head(2000).nunique() <= FEW_VALUES]
     if set(asked or data) <= set(states) and len(states) > 1:
@@ -197,7 +197,7 @@ def _require_unsorted(data: pd.DataFrame, asked: list[Any]) -> None:
             )
 
 
-def _variables(arguments: Namespace, data: Any, others: list[Any]) -> tuple[Any, ...]:
+def _variables(arguments: Namespace, data: Frame, others: list[Name]) -> Group:
     filters = [
         matched(assignment(text, "--where", data.columns)[0], data.columns)
         for text in arguments.where

@@ -22,7 +22,7 @@ def _alike(text: str, known: Collection[Name]) -> list[Name]:
     return [name for name in known if str(name).casefold() == text.strip().casefold()]
 
 
-def matched(text: str, known: Collection[Name], what: str = "a column of the data") -> Any:
+def matched(text: str, known: Collection[Name], what: str = "a column of the data") -> Name:
     """The known name that was typed, in any letter case if that leaves just one."""
     alike = _alike(text, known)
     if len(alike) != 1:

@@ -5,10 +5,17 @@ from __future__ import annotations
 import json
 import re
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
+
+from ..files.output import flat
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..measures.result import Result
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_MOST_ROWS = 200
+_MOST_ROWS = 200  # a few screens
 
 
 def printable(text: str) -> str:
@@ -18,11 +25,11 @@ def printable(text: str) -> str:
     return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 
-def as_json(answer: Any, by_state: Any = None) -> str:
+def as_json(answer: Result | pd.DataFrame, by_state: pd.DataFrame | None = None) -> str:
     """A result's fields, with its table by state if that is given; or a table's rows."""
     from ..measures.result import Result, jsonable
 
-    def rows(table: Any) -> Any:
+    def rows(table: pd.DataFrame) -> object:
         return jsonable(flat(table).to_dict("records"))
 
     if not isinstance(answer, Result):
@@ -31,12 +38,7 @@ def as_json(answer: Any, by_state: Any = None) -> str:
     return json.dumps(answer.to_dict() | states, allow_nan=False)
 
 
-def flat(table: Any) -> Any:
-    named = any(name is not None for name in table.index.names)
-    return table.reset_index(allow_duplicates=True) if named else table
-
-
-def as_text(table: Any) -> str:
+def as_text(table: pd.DataFrame) -> str:
     """A table in columns, under its summary and above its long notes."""
     from ..plot.cells import shown_cells, summary_of
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pgmpy_infoflow as pif
 
@@ -14,27 +14,34 @@ from ..systems.observations import Observations
 from ..variables import Names
 from .names import conditions, population, variables
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Keywords: TypeAlias = dict[str, Any]  # passed on to a public function, which checks them
 # An answer, and a function that draws it.
-Answer = tuple[Any, Callable[[], Any]]
+Answer: TypeAlias = "tuple[pif.Result | pd.DataFrame | str, Callable[[], Axes | Figure]]"
 
 
-def resampling(arguments: Namespace, *, gaps: bool = False) -> dict[str, Any]:
+def resampling(arguments: Namespace, *, gaps: bool = False) -> Keywords:
     """The keywords that the measures share; with `gaps`, those of a flow."""
     options = {"n_resamples": arguments.resamples, "rng": arguments.seed, "n_jobs": arguments.jobs}
     return options | (limit_on_gaps(arguments) if gaps else {})
 
 
-def limit_on_gaps(arguments: Namespace) -> dict[str, Any]:
+def limit_on_gaps(arguments: Namespace) -> Keywords:
     limit = arguments.max_unsupported
     return {} if limit is None else {"max_unsupported": limit}
 
 
 def pair(arguments: Namespace, system: System) -> tuple[Any, Names, Names]:
+    """A measure's first arguments. It is for the measure to refuse a system of the wrong kind."""
     known = system.variables
     return system, variables(arguments.source, known), variables(arguments.target, known)
 
 
-def intervention(arguments: Namespace, system: System) -> dict[str, Any]:
+def intervention(arguments: Namespace, system: System) -> Keywords:
     """The keywords that say what is imposed, and in which rows."""
     return {"do": conditions(arguments.do, system), "among": population(arguments.among, system)}
 

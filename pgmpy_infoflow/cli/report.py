@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import version
-from typing import Any
+from typing import TypeVar
 
 import pandas as pd
 
@@ -22,9 +22,12 @@ from ..measures.wording import capitalised, listed
 from ..plot.cells import summary_of
 from ..plot.page import Page
 from ..rounding import figure, p_is, percent, span
+from ..systems.base import System
 from ..variables import labels
 from .inputs import load_inputs
 from .questions import intervention, limit_on_gaps, pair, resampling, save_overlap
+
+Found = TypeVar("Found")
 
 _LIBRARIES = ("pgmpy", "numpy", "scipy", "pandas", "statsmodels")
 _MODEL = ["The model's edges are causes and its tables are exact, so there is no sampling error."]
@@ -77,19 +80,21 @@ def build_report(arguments: Namespace) -> Page:
     return page
 
 
-def _kept(ask: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Callable[[], Any]:
+def _kept(
+    ask: Callable[..., Found], /, *arguments: object, **keywords: object
+) -> Callable[[], Found]:
     """Ask when first called. Later calls give the same answer, or the same refusal."""
-    outcome: list[Any] = []
+    outcome: list[Found | InfoFlowError] = []
 
-    def answer() -> Any:
+    def answer() -> Found:
         if not outcome:
             try:
                 outcome.append(ask(*arguments, **keywords))
             except InfoFlowError as error:
                 outcome.append(error)
-        if isinstance(outcome[0], InfoFlowError):
-            raise outcome[0]
-        return outcome[0]
+        if isinstance(found := outcome[0], InfoFlowError):
+            raise found
+        return found
 
     return answer
 
@@ -102,7 +107,7 @@ def _summary(ask: Callable[[], pd.DataFrame]) -> str:
 
 
 class _Report:
-    def __init__(self, arguments: Namespace, system: Any) -> None:
+    def __init__(self, arguments: Namespace, system: System) -> None:
         self.arguments, self.system = arguments, system
         self.question = pair(arguments, system)
         _, self.source, self.target = self.question

@@ -7,8 +7,9 @@ import os
 import re
 import sys
 from argparse import Namespace
+from collections.abc import Hashable
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import pandas as pd
 
@@ -19,8 +20,13 @@ from ..files.scan import scan_table
 from ..files.source import read_bytes
 from ..files.tables import is_parquet, read_table
 from ..limits import memory_limit
-from ..variables import Group, Name, require_known, without
+from ..variables import Group, Name, require_known, untimed, without
 from .names import asked_words, assignment, column_of, matched, typed_value
+
+if TYPE_CHECKING:
+    import dask.dataframe as dd
+
+Frame: TypeAlias = "pd.DataFrame | dd.DataFrame"
 
 _READ_OPTIONS = (
     *("columns", "missing", "keep", "text", "floats", "skip", "header", "dayfirst"),
@@ -28,14 +34,14 @@ _READ_OPTIONS = (
 )
 ROLES = ("weights", "regime", "cluster", "strata")
 _ON_NAMED_COLUMNS = ("information", "transfer", "granger", "spectrum", "feature")
-_LARGE_BYTES = 400_000_000
-_LARGE_ROWS = 20_000_000
+# Beyond these, a table of a few columns nears the default limit on memory, and is streamed.
+_LARGE_BYTES, _LARGE_ROWS = 400_000_000, 20_000_000
 
 
 class Table(NamedTuple):
     """The rows to analyse, sentences on what was read, and the columns that nobody asked for."""
 
-    data: Any
+    data: Frame
     notes: list[str]
     spare: list[Name]
 
@@ -60,12 +66,12 @@ def load_table(
     ]
     is_picked = nodes is None and (arguments.use or arguments.command in _ON_NAMED_COLUMNS)
     words = [*asked_words(arguments), *roles, *arguments.where]
-    needed: Any = None
+    needed: list[Name] | None = None
     if nodes is not None:
-        needed = [node[0] if isinstance(node, tuple) else node for node in nodes]
+        needed = list(map(untimed, nodes))
         needed += [*roles, *(assignment(text, "--where", needed)[0] for text in arguments.where)]
     elif is_picked and not any("=" in word or split_lag(word)[0] != word for word in words):
-        needed = words
+        needed = [*words]
 
     data, notes = _read(arguments, needed, renames, nodes is not None, times, unused)
     spare: list[Name] = []
@@ -88,13 +94,13 @@ def load_table(
 
 def _read(
     arguments: Namespace,
-    needed: list[Any] | None,
+    needed: list[Name] | None,
     renames: dict[str, str],
     is_for_graph: bool,
     times: bool,
     unused: bool,
-) -> tuple[Any, list[str]]:
-    options: dict[str, Any] = {name: getattr(arguments, name) for name in _READ_OPTIONS}
+) -> tuple[Frame, list[str]]:
+    options = {name: getattr(arguments, name) for name in _READ_OPTIONS}
     if len(options["columns"]) == 1:
         options["columns"] = options["columns"][0].split(",")
     if needed is not None:
@@ -120,7 +126,7 @@ def _read(
     return data.drop(columns=replaced if unused else []).rename(columns=new_names), notes
 
 
-def _read_whole(path: str, needed: list[Name], **options: Any) -> pd.DataFrame:
+def _read_whole(path: str, needed: list[Name], **options: object) -> pd.DataFrame:
     """Every column; or the needed ones alone, so that a fault in another stops nothing."""
     if path == "-":
         # A pipe cannot be read twice.
@@ -136,9 +142,9 @@ def _read_whole(path: str, needed: list[Name], **options: Any) -> pd.DataFrame:
     return data
 
 
-def _filtered(data: Any, conditions: list[str]) -> Any:
+def _filtered(data: Frame, conditions: list[str]) -> Frame:
     """The rows that have, in each named column, one of the values given for it."""
-    wanted: dict[Any, list[Any]] = {}
+    wanted: dict[Name, list[Hashable]] = {}
     for text in conditions:
         name, typed = assignment(text, "--where", data.columns)
         column = data[matched(name, data.columns)]
@@ -146,8 +152,8 @@ def _filtered(data: Any, conditions: list[str]) -> Any:
         if isinstance(column, pd.Series):
             require_known([value], column.dropna().unique().tolist(), f"a value of {column.name}")
         wanted.setdefault(column.name, []).append(value)
-    for name, values in wanted.items():
-        data = data[data[name].isin(values)]
+    for key, values in wanted.items():
+        data = data[data[key].isin(values)]
     return data
 
 

@@ -55,11 +55,15 @@ def write_output(path: Path, content: bytes | str, inputs: Inputs = ()) -> None:
         os.replace(draft, target)
 
 
+def flat(frame: pd.DataFrame) -> pd.DataFrame:
+    """A table with its index among its columns, if that has a name."""
+    is_named = any(name is not None for name in frame.index.names)
+    return frame.reset_index(allow_duplicates=True) if is_named else frame
+
+
 def table_to_csv(frame: pd.DataFrame) -> str:
     """A table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    if any(name is not None for name in frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
-    cells = frame.astype(object).map(_as_text)
+    cells = (frame := flat(frame)).astype(object).map(_as_text)
     header = [_as_text(label(name)) for name in frame.columns]
     return cells.to_csv(index=False, header=header, lineterminator="\n")
 

@@ -1,4 +1,4 @@
-"""Adjustment sets and front-door sets, on graphs without latent nodes."""
+"""Adjustment sets and front-door sets (Pearl 1995), on graphs without latent nodes."""
 
 from __future__ import annotations
 

@@ -6,10 +6,13 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from ..errors import InfoFlowError
 from ..variables import Group, Name, label, require_known
+
+if TYPE_CHECKING:
+    from pgmpy.base import ADMG, DAG, PDAG
 
 Edge: TypeAlias = tuple[Name, Name]
 
@@ -156,7 +159,7 @@ class CausalGraph:
             undirected=self.undirected,
         )
 
-    def to_pgmpy(self) -> Any:
+    def to_pgmpy(self) -> DAG | ADMG | PDAG:
         """The same graph as a pgmpy `DAG`, `ADMG` (with `<->`) or `PDAG` (with `--`)."""
         from pgmpy.base import ADMG, DAG, PDAG
 

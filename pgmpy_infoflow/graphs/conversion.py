@@ -38,11 +38,11 @@ def no_dag(kind: str) -> InfoFlowError:
     )
 
 
-def as_causal_graph(graph: Any) -> CausalGraph:
+def as_causal_graph(graph: object) -> CausalGraph:
     """Read a pgmpy graph, model or fitted search, a networkx `DiGraph`, or a list of edges."""
     if isinstance(graph, CausalGraph):
         return graph
-    if is_pgmpy(graph, "CausalInference"):
+    if is_pgmpy(graph, "CausalInference") and hasattr(graph, "model"):
         return as_causal_graph(graph.model)
     if hasattr(graph, "causal_graph_"):
         return as_causal_graph(graph.causal_graph_)
@@ -62,7 +62,7 @@ def _as_edge(edge: object) -> Edge:
     return edge[0], edge[1]
 
 
-def _from_networkx(graph: Any) -> CausalGraph:
+def _from_networkx(graph: DiGraph) -> CausalGraph:
     if is_pgmpy(graph, "AncestralBase"):
         raise no_dag("MAG" if is_pgmpy(graph, "MAG") else "PAG")
     if not graph.is_directed():

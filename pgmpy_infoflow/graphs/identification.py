@@ -28,6 +28,7 @@ class Identified:
         return TEXT.equation(self.target, self.do, self.formula)
 
     def to_latex(self) -> str:
+        """The equation in LaTeX, without dollar signs."""
         return LATEX.equation(self.target, self.do, self.formula)
 
     def _repr_latex_(self) -> str:

@@ -14,7 +14,6 @@ from ..systems.conversion import SystemLike, as_system
 from ..variables import Names, as_group
 from .average import effect_in_words, population_query
 from .result import Result
-from .shared_source import may_share_a_source
 from .wording import SHARED_SOURCE
 
 
@@ -95,8 +94,11 @@ def information_flow(
         return _under_policy(system, query, source_distribution, options)
     options = replace(options, sequel=Sequel())
     found = system.information(query, options)
-    if may_share_a_source(system, query, found):
-        found = replace(found, notes=(*found.notes, SHARED_SOURCE))
+    if isinstance(system, TimedSystem):
+        from .shared_source import may_share_a_source  # Tables need not wait for its imports.
+
+        if may_share_a_source(system, query, found):
+            found = replace(found, notes=(*found.notes, SHARED_SOURCE))
     # The effect takes a fit of its own, so it waits until the result is printed.
     line = cache(partial(effect_in_words, system, query, options))
     return Result.of("information_flow", query, replace(found, effect_line=line))

@@ -92,6 +92,7 @@ class Result(Estimate):
 
     @classmethod
     def of(cls, measure: str, query: Query, estimate: Estimate) -> Result:
+        """An `estimate` with the `measure` and the `query` that it answers."""
         return cls(
             measure=measure,
             source=query.source,
@@ -109,16 +110,19 @@ class Result(Estimate):
 
     @property
     def summary(self) -> str:
+        """What the answer shows, in one sentence."""
         has_policy = self.source_distribution is not None
         setting = self.routes or "under this policy" * has_policy
         return finding(self.measure, self._query, self, setting)
 
     @property
     def title(self) -> str:
+        """The measure and the question."""
         return f"{capitalised(ordinary_name(self.measure))} {self._query} {self.routes}".rstrip()
 
     @property
     def headline(self) -> str:
+        """The title with its figure."""
         if math.isnan(self.bits) and self.bounds is not None:
             return f"{self.title} is between {span(self.bounds).replace('to', 'and')} bits"
         return f"{self.title} = {figure(self.bits, self.interval)} bits"
@@ -127,6 +131,13 @@ class Result(Estimate):
         """A row per state of the imposed or given variables: its `probability` and its `bits`.
 
         From data the bits are corrected, and come with `low`, `high`, `p_value` and `raw_bits`.
+
+        Examples
+        --------
+        >>> import pgmpy_infoflow as pif
+        >>> flow = pif.information_flow(pif.papers.example_3(), "W", "Z", do="Y")
+        >>> flow.by_state()["bits"].tolist()
+        [1.0, 1.0]
         """
         if self.state_table is None:
             raise InfoFlowError(f"this {self.estimator} result has no breakdown by discrete state")
@@ -141,13 +152,27 @@ class Result(Estimate):
         return pd.DataFrame(self.subjects).set_index("subject")
 
     def local(self) -> pd.Series:
-        """Pointwise values in bits: one per row of data, or per configuration of a model."""
+        """Pointwise values in bits: one per row of data, or per configuration of a model.
+
+        Examples
+        --------
+        >>> import pgmpy_infoflow as pif
+        >>> pif.information_flow(pif.papers.example_3(), "W", "X").local().tolist()
+        [1.0, 1.0]
+        """
         if self.local_values is None:
             raise InfoFlowError(f"this {self.estimator} result has no pointwise values")
         return self.local_values()
 
     def to_dict(self) -> dict[str, object]:
-        """The fields as values that `json.dumps` takes."""
+        """The fields as values that `json.dumps` takes.
+
+        Examples
+        --------
+        >>> import pgmpy_infoflow as pif
+        >>> pif.information_flow(pif.papers.example_3(), "W", "X").to_dict()["source"]
+        ['W']
+        """
         names = [item.name for item in fields(self) if item.name not in _BREAKDOWNS]
         return {name: jsonable(getattr(self, name)) for name in names}
 

@@ -31,7 +31,7 @@ _COIN: Mechanism = ((), lambda state: 0.5)
 _NOISE = 5e-3
 # For each scenario, the series that X and Y copy.
 _COPIED = {1: {"X": "X", "Y": "X"}, 2: {"X": "X", "Y": "Y"}, 3: {"X": "Y", "Y": "Y"}}
-_LAST_STEP = 3
+_LAST_STEP = 3  # The paper measures from step 2 to step 3.
 
 
 def example_1() -> DAG:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,14 +13,14 @@ from ..queries import LEVEL
 from . import style
 from .estimates import direction, measure_name
 from .fonts import in_any_script
-from .matrices import dots, grid
+from .matrices import named_map
 from .style import COLOURS, FONT_SIZE, GREY, LITERAL, MARKERS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.lines import Line2D
 
 _DASHES = ("-", "--", ":", "-.")
+_key = partial(style.marker_key, markersize=4.5)
 
 
 @in_any_script
@@ -96,7 +97,7 @@ def message(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     has_best = bool(np.any(style.floats(table, "best_bits") > style.floats(table, "bits") + 1e-9))
     for kind, signal in enumerate(distinct):
         rows = table[signals == signal]
-        times = _positions(rows["time"])
+        times = positions(rows["time"])
         if has_best:
             # The test is of the best value, so the markers go on that line.
             course(ax, times, rows.drop(columns="p_value", errors="ignore"), kind, marked=False)
@@ -114,7 +115,7 @@ def message(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _positions(times: pd.Series) -> np.ndarray:
+def positions(times: pd.Series) -> np.ndarray:
     return times.to_numpy() if times.dtype.kind in "iufM" else times.astype(str).to_numpy(object)
 
 
@@ -122,27 +123,14 @@ def _message_grid(
     ax: Axes | None, table: pd.DataFrame, signals: np.ndarray, distinct: list[str]
 ) -> Axes:
     names = [style.wrapped(signal, 26, 2) for signal in distinct]
-    width, height = style.inches(names)
-    step = style.tick_step(len(names))
-    ax = style.axes(ax, 7 + width, 1.2 + (height + 0.08) * len(names) / step)
-    rows, (columns, times) = pd.factorize(signals)[0], pd.factorize(table["time"], sort=True)
     bits = style.floats(table, "best_bits" if "best_bits" in table else "bits")
-    grid(ax, rows, columns, bits, (len(names), len(times)))
     p_values = style.floats(table, "p_value")
-    dots(ax, rows, columns, bits, p_values <= LEVEL, min(3.5, 300 / len(times)))
-    texts = [f"{time:.6g}" if isinstance(time, float) else str(time) for time in times]
-    stride = -(-len(times) // int(60 / (2 + max(map(len, texts))) + 1))
-    ax.set_xticks(range(0, len(times), stride), texts[::stride], **LITERAL)
-    ax.set_yticks(range(0, len(names), step), names[::step], **LITERAL)
+    ax = named_map(ax, names, pd.factorize(signals)[0], table["time"], bits, p_values <= LEVEL)
     ax.set_xlabel("time")
     words = "alone, or given the signals that help most" * ("best_bits" in table)
     words += f"     • p ≤ {LEVEL}" * bool(np.isfinite(p_values).any())
     ax.set_title(words, loc="right", fontsize=FONT_SIZE)
     return ax
-
-
-def _key(kind: int) -> Line2D:
-    return style.key(COLOURS[kind % 6], marker=MARKERS[kind % 6], markersize=4.5)
 
 
 def course(
@@ -168,22 +156,26 @@ def course(
         ax.annotate("∞", (time, 1), xycoords=top, color=colour, ha="center", va="top")
 
 
-def _finish(ax: Axes, table: pd.DataFrame, along: str, entries: list[style.Entry]) -> None:
+def mark_times(ax: Axes, times: pd.Series) -> None:
+    """Ticks that suit dates, labels or whole numbers."""
     from matplotlib.dates import ConciseDateFormatter
     from matplotlib.ticker import FixedLocator, MaxNLocator
 
-    ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
-    ax.set(xlabel=along, ylabel=style.bits_axis(table))
-    kind, locator = table[along].dtype.kind, ax.xaxis.get_major_locator()
+    kind, locator = times.dtype.kind, ax.xaxis.get_major_locator()
     if kind == "M":
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     elif kind not in "iuf":
-        times = list(dict.fromkeys(_positions(table[along])))
-        stride = -(-len(times) // 6)
-        texts = [style.wrapped(time, 10) for time in times[::stride]]
-        ax.set_xticks(times[::stride], texts, **LITERAL)
+        distinct = list(dict.fromkeys(positions(times)))
+        shown = distinct[:: -(-len(distinct) // 6)]
+        ax.set_xticks(shown, [style.wrapped(time, 10) for time in shown], **LITERAL)
     elif kind != "f" and not isinstance(locator, FixedLocator):
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+
+
+def _finish(ax: Axes, table: pd.DataFrame, along: str, entries: list[style.Entry]) -> None:
+    ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
+    ax.set(xlabel=along, ylabel=style.bits_axis(table))
+    mark_times(ax, table[along])
     if np.isfinite(style.floats(table, "p_value")).any():
         look: style.Look = {"marker": "o", "markersize": 4.5, "linestyle": "none"}
         entries.append((style.key(**look), f"p ≤ {LEVEL}"))

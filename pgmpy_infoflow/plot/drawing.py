@@ -14,7 +14,7 @@ from ..graphs.lagged import as_nodes
 from ..variables import Name, is_timed
 from .layers import Placement, place
 
-HEAD_ROOM = 11.0
+HEAD_ROOM = 11.0  # An edge ends straight for the length of the largest arrowhead.
 _STEPS = np.linspace(0, 1, 25)[:, None]
 
 

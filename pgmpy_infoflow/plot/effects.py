@@ -42,11 +42,10 @@ def effect(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     ax.axvline(mean[0], color=style.GREY, linewidth=0.8)
     ax.hlines(y, low, high, color=style.BLUE)
     ax.plot(mean, y, "o", color=style.BLUE)
-    shown = y[:: style.tick_step(len(y))]
     changes = np.array([style.floats(table, f"difference{end}") for end in ("", "_low", "_high")]).T
-    for row in shown:
+    for row in y[:: style.tick_step(len(y))]:
         style.in_margin(ax, row, style.change(*changes[row]) if row else "reference")
-    ax.set_yticks(shown, [names[row] for row in shown], **style.LITERAL)
+    style.name_rows(ax, names)
     ax.set_ylabel("the source is set to")
     ax.set_xlabel("mean of the target" + ", with 95% intervals" * bool(np.isfinite(low).any()))
     style.as_rows(ax, y[-1])

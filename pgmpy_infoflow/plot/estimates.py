@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Unpack
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -21,9 +22,9 @@ from .style import COLOURS, GREY, LITERAL, MARKERS, PALE, VERMILION
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.lines import Line2D
 
-MAX_ROWS = 30
+MAX_ROWS = 30  # as many as fit on a page
+_key = partial(style.marker_key, linestyle="none")
 
 
 def measure_name(measure: str) -> str:
@@ -61,14 +62,13 @@ def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     texts = [style.wrapped(way, 64, 3) for way in ways]
     y = np.arange(len(table)) + 0.7 * group
     ax = style.axes(ax, 7, 1.2 + 0.27 * y[-1] + (len(ways) + 1) * style.inches(texts)[1])
-    is_open = style.floats(table, "p_value") > LEVEL
-    _rows(ax, y, table, [ways.index(pair) for pair in pairs], is_open)
+    _rows(ax, y, table, [ways.index(pair) for pair in pairs])
     centres = [y[group == k].mean() for k in range(len(measures))]
     ax.set_yticks(centres, [style.wrapped(measure_name(m), 22) for m in measures], **LITERAL)
     for line in y[1:][np.diff(group) > 0]:
         ax.axhline(line - 0.85, color=PALE, linewidth=0.8)
     entries = [(_key(k), text) for k, text in enumerate(texts)]
-    if is_open.any():
+    if (style.floats(table, "p_value") > LEVEL).any():
         entries.append((_key(0, color=GREY, markerfacecolor="white"), f"open: p > {LEVEL}"))
     style.legend(ax, entries, below=True, ncols=3 if style.inches(texts)[0] < 1.3 else 1)
     return ax
@@ -105,7 +105,7 @@ def estimate(result: Result, *, by_state: bool = True, ax: Axes | None = None) -
             states = states.nlargest(MAX_ROWS, "probability")
         names = ["all states", *_state_names(states)]
         table = pd.concat([table, states.filter(["bits", "low", "high"])], ignore_index=True)
-    ax = named_rows(ax, names, table, [0] + [1] * (len(table) - 1), np.zeros(len(table), bool))
+    ax = named_rows(ax, names, table, [0] + [1] * (len(table) - 1))
     if len(table) > 1:
         ax.axhline(0.5, color=PALE, linewidth=0.8)
     ax.set_xlabel(style.wrapped(ax.get_xlabel() + note, 70))
@@ -147,9 +147,9 @@ def check(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     failed = table["contradicted"].astype("boolean").fillna(False).to_numpy(bool)
     order = np.lexsort([-np.nan_to_num(style.floats(table, "bits"), nan=-1), ~failed])
     order = order[: np.clip(failed.sum(), MAX_ROWS // 2, MAX_ROWS)]
-    shown = table.iloc[order]
+    shown = table.assign(p_value=1.0 * ~failed).iloc[order]  # Open what is not contradicted.
     names = [str(text) for text in shown["implication"]]
-    ax = named_rows(ax, names, shown, failed[order].astype(int).tolist(), ~failed[order], 0.3)
+    ax = named_rows(ax, names, shown, failed[order].astype(int).tolist(), 0.3)
     ax.set_xlabel("bits, where the graph implies 0")
     title = f"The data contradict {failed.sum():,} of {len(table):,} implications"
     style.titled(ax, title + f"; {len(order)} are shown" * (len(table) > len(order)))
@@ -212,34 +212,25 @@ def _require_result(result: object) -> None:
         raise InfoFlowError(f"this picture takes a Result, not {type(result).__name__}")
 
 
-def _key(kind: int, **look: Unpack[style.Look]) -> Line2D:
-    look = {"marker": MARKERS[kind % 6], "linestyle": "none", **look}
-    return style.key(COLOURS[kind % 6], **look)
-
-
 def named_rows(
     ax: Axes | None,
     names: list[str],
     table: pd.DataFrame,
-    kinds: list[int],
-    is_open: np.ndarray,
+    kinds: Sequence[int] = (),
     footer: float = 0,
 ) -> Axes:
     names = [style.wrapped(name, 48, 3) for name in names]
     width, height = style.inches(names)
-    ax = style.axes(
-        ax, 5.6 + width, 1.2 + footer + (height + 0.1) * min(len(names), style.MOST_TICKS)
-    )
-    _rows(ax, np.arange(len(names)), table, kinds, is_open)
-    step = style.tick_step(len(names))
-    ax.set_yticks(range(0, len(names), step), names[::step], **LITERAL)
+    shown = min(len(names), style.MOST_TICKS)
+    ax = style.axes(ax, 5.6 + width, 1.2 + footer + (height + 0.1) * shown)
+    _rows(ax, np.arange(len(names)), table, kinds or [0] * len(names))
+    style.name_rows(ax, names)
     return ax
 
 
-def _rows(
-    ax: Axes, y: np.ndarray, table: pd.DataFrame, kinds: Sequence[int], is_open: np.ndarray
-) -> None:
-    """A point and an interval per row, with its number in the right margin."""
+def _rows(ax: Axes, y: np.ndarray, table: pd.DataFrame, kinds: Sequence[int]) -> None:
+    """A point and an interval per row, with its number. An open point may be zero."""
+    is_open = style.floats(table, "p_value") > LEVEL
     bits, low, high = (style.floats(table, column) for column in ("bits", "low", "high"))
     values = np.r_[bits, low, high]
     right = 1.08 * style.largest(values)

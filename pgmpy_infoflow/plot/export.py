@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ..errors import InfoFlowError
 from ..files.output import Inputs, write_output
 from ..files.source import Path
-from .fonts import boxes_allowed
+from .fonts import glyphs_unchecked, warn_of_boxes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # Without a date, the same figure gives the same bytes.
 FORMATS = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}, "jpg": None}
-_MAX_PIXELS = 4e7
+_MAX_PIXELS = 4e7  # 160 MB while it is drawn; a larger picture gets fewer dots an inch
 
 
 def picture_format(path: Path) -> str:
@@ -73,8 +73,10 @@ def _render(ax_or_figure: Axes | Figure, form: str) -> bytes:
     figure = ax_or_figure.figure.figure
     dpi = min(200, (_MAX_PIXELS / figure.get_size_inches().prod()) ** 0.5)
     buffer = io.BytesIO()
-    with matplotlib.rc_context(), boxes_allowed():
+    with matplotlib.rc_context(), glyphs_unchecked():
         matplotlib.rc("svg", fonttype="none", hashsalt="infoflow")
         matplotlib.rc("pdf", fonttype=42)
         figure.savefig(buffer, format=form, dpi=dpi, bbox_inches="tight", metadata=FORMATS[form])
+    if form != "svg":
+        warn_of_boxes(figure)
     return buffer.getvalue()

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, ParamSpec
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.font_manager import FontProperties
+    from matplotlib.figure import Figure
+    from matplotlib.font_manager import FontEntry, FontProperties
 
 Arguments = ParamSpec("Arguments")
 
@@ -45,21 +46,41 @@ def font_for(text: str, font: FontProperties) -> FontProperties:
 
 
 @contextmanager
-def boxes_allowed() -> Iterator[None]:
-    """A letter that no installed font has is drawn as a box, which needs no warning as well."""
+def glyphs_unchecked() -> Iterator[None]:
+    """Without matplotlib's warning for each letter that no font has. `warn_of_boxes` gives one."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
         yield
 
 
+def warn_of_boxes(figure: Figure) -> None:
+    from matplotlib.text import Text
+
+    letters = dict.fromkeys("".join(text.get_text() for text in figure.findobj(Text)))
+    if boxes := "".join(c for c in letters if c > "~" and c.isprintable() and not _family_with(c)):
+        warnings.warn(
+            f"no installed font has the letters {boxes[:20]}, so the picture shows boxes. Install "
+            "one that has, such as Noto, or save as .svg, which uses the viewer's fonts.",
+            stacklevel=4,
+        )
+
+
 @cache
 def _family_with(letter: str) -> str | None:
-    from matplotlib.font_manager import fontManager
+    return next((font.name for font in _installed() if _has(font.fname, letter)), None)
 
+
+@cache
+def _installed() -> list[FontEntry]:
+    """The upright fonts, with any that were installed after matplotlib made its list."""
+    from matplotlib.font_manager import findSystemFonts, fontManager
+
+    for path in set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}:
+        with suppress(OSError, RuntimeError):
+            fontManager.addfont(path)
     # matplotlib's own Last Resort font has a box for every letter.
-    upright = (font for font in fontManager.ttflist if font.style == "normal")
-    fonts = sorted(upright, key=lambda f: ("Last" in f.name, f.weight != 400, f.name))
-    return next((font.name for font in fonts if _has(font.fname, letter)), None)
+    fonts = (f for f in fontManager.ttflist if f.style == "normal" and "Last" not in f.name)
+    return sorted(fonts, key=lambda font: (font.weight != 400, font.name))
 
 
 def _has(path: str, letter: str) -> bool:

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..errors import TooLargeError
 
-_MAX_SLOTS = 6_000
+_MAX_SLOTS = 6_000  # Counting the crossings of more takes longer than anyone waits.
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from ..variables import Name, label, labels
 from . import style
 from .drawing import label_spots
 from .fonts import in_any_script
-from .network import MAX_NODES, Canvas, edge_width, graph
-from .style import BLUE, FONT_SIZE, GREY
+from .network import MAX_NODES, Canvas, edge_width, graph, width_key
+from .style import BLUE, GREY
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _MOST_LABELLED = 60
 # Arrows bow to one side by this share of their length, so the two of a loop stay apart.
 _BOW = 0.14
+# In points, so that two series have room for their labels; and as many as leave a page that room.
 _SMALLEST_RADIUS, _FEW_SERIES = 105.0, 15
 
 
@@ -68,29 +69,20 @@ def links(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     curves = [_curve(frames[source], frames[target], _BOW) for source, target in lags]
     shared = [_curve(frames[a], frames[b], 0) for a, b, *_ in table.attrs["same_step"]]
     top = style.largest(np.array([*bits.values()]))
-    entries: list[style.Entry] = [
-        (
-            style.key(BLUE, linewidth=edge_width(v, top), solid_capstyle="butt"),
-            f"{style.number(v)} bits",
-        )
-        for v in ((top, top / 4) if bits else ())
-    ]
+    entries = [width_key(value, top) for value in (top, top / 4) if bits]
     entries += [(style.key(GREY, linestyle="--"), "within one step")] * bool(shared)
 
-    extent = np.concatenate([boxes[:, :2] - halves, boxes[:, :2] + halves, *curves])
-    canvas = Canvas(ax, extent.min(axis=0) - 16, extent.max(axis=0) + 16, len(entries))
+    canvas = Canvas(ax, boxes, curves, entries)
     for curve in shared:
         canvas.edge(curve, GREY, 1.1, "--", heads=0)
     for value, curve in sorted(zip(bits.values(), curves, strict=True), key=lambda edge: -edge[0]):
         canvas.edge(curve, BLUE, edge_width(value, top))
     for box, text in zip(boxes, texts, strict=True):
-        canvas.box(box, "measured")
-        canvas.text(box[:2], text, FONT_SIZE)
+        canvas.box(box, text)
     spots = label_spots(curves, shared, boxes) if len(curves) <= _MOST_LABELLED else []
     for own, curve, spot in zip(lags.values(), curves, spots, strict=False):
         words = f"lag{'s' * (len(own) > 1)} {labels(sorted(own), most=4)}"
         canvas.label(curve[len(curve) // 2] if spot is None else spot, words)
-    style.legend(canvas.ax, entries, below=True, ncols=canvas.legend_columns, fontsize=8)
     return canvas.ax
 
 

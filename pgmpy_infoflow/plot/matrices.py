@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from ..errors import InfoFlowError, TooLargeError
 from ..queries import LEVEL
@@ -13,11 +14,10 @@ from .fonts import in_any_script
 from .style import FONT_SIZE, INK, LITERAL
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.axes import Axes
 
-MAX_NAMES = 1_000
-_MAX_NUMBERED = 12
+MAX_NAMES = 1_000  # beyond which a cell is smaller than a pixel
+_MAX_NUMBERED = 12  # as many cells with a number as fit across a page
 _NO_ANSWER = "#BDBDBD"
 
 
@@ -56,7 +56,7 @@ def heatmap(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
     rows, columns = (np.array([names[name] for name in ends]) for ends in (sources, targets))
     bits, is_found = style.floats(table, "bits"), style.floats(table, "q_value") <= LEVEL
-    grid(ax, rows, columns, bits, (len(names), len(names)))
+    _grid(ax, rows, columns, bits, (len(names), len(names)))
     step = style.tick_step(len(names))
     ticks, texts = range(0, len(names), step), texts[::step]
     room = min(ax.bbox.size) / ax.figure.dpi / len(ticks)
@@ -67,12 +67,12 @@ def heatmap(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
     keys = ["grey: no answer"] if np.isnan(bits).any() else []
     if is_numbered:
-        for row, column, value, star in zip(rows, columns, bits, is_found, strict=True):
+        cells = zip(rows, columns, bits, is_found, _inks(bits), strict=True)
+        for row, column, value, star, ink in cells:
             text = "–" if np.isnan(value) else _short(value) + "*" * bool(star)
-            ink, size = _ink(value, bits), min(8, 16 * room)
-            ax.text(column, row, text, ha="center", va="center", color=ink, size=size)
+            ax.text(column, row, text, ha="center", va="center", color=ink, size=min(8, 16 * room))
     else:
-        dots(ax, rows, columns, bits, is_found, min(3.5, 20 * room / step))
+        _dots(ax, rows, columns, bits, is_found, min(3.5, 20 * room / step))
     if np.isfinite(style.floats(table, "q_value")).any():
         keys.append(f"{'*' if is_numbered else '•'} q ≤ {LEVEL}")
     ax.set_title("     ".join(keys), loc="right", fontsize=FONT_SIZE)
@@ -83,11 +83,46 @@ def _short(bits: float) -> str:
     return "<.001" if 1e-12 < bits < 0.001 else style.number(round(bits, 3))
 
 
-def _ink(value: float, bits: np.ndarray) -> str:
-    return "white" if value > 0.55 * style.largest(bits) else INK
+def _inks(bits: np.ndarray) -> np.ndarray:
+    """For each cell, a colour that shows on it."""
+    return np.where(bits > 0.55 * style.largest(bits), "white", INK)
 
 
-def grid(
+def named_map(
+    ax: Axes | None,
+    names: list[str],
+    rows: np.ndarray,
+    along: pd.Series,
+    bits: np.ndarray,
+    marked: np.ndarray,
+) -> Axes:
+    """A `draw_map` in Axes that have room for the names of its rows."""
+    width, height = style.inches(names)
+    ax = style.axes(ax, 7 + width, 1.2 + (height + 0.06) * min(len(names), style.MOST_TICKS))
+    draw_map(ax, rows, along, bits, marked)
+    style.name_rows(ax, names)
+    return ax
+
+
+def draw_map(
+    ax: Axes, rows: np.ndarray, along: pd.Index | pd.Series, bits: np.ndarray, marked: np.ndarray
+) -> None:
+    """A grid with a column for each value `along` it, which has round ticks if they are numbers."""
+    from matplotlib.ticker import MaxNLocator
+
+    columns, values = pd.factorize(along, sort=True)
+    _grid(ax, rows, columns, bits, (rows.max() + 1, len(values)))
+    _dots(ax, rows, columns, bits, marked, min(3.5, 250 / len(values)))
+    if values.dtype.kind in "iuf":
+        ticks = MaxNLocator(8, integer=values.dtype.kind != "f").tick_values(values[0], values[-1])
+        ticks = [tick for tick in ticks if values[0] <= tick <= values[-1]]
+        ax.set_xticks(np.interp(ticks, values, range(len(values))), [f"{t:.6g}" for t in ticks])
+    else:
+        places = range(0, len(values), len(values) // 5 + 1)
+        ax.set_xticks(places, [style.wrapped(str(values[at]), 12) for at in places], **LITERAL)
+
+
+def _grid(
     ax: Axes, rows: np.ndarray, columns: np.ndarray, bits: np.ndarray, shape: tuple[int, int]
 ) -> None:
     """Colour the listed cells by their bits, or grey without an answer. The rest stay blank."""
@@ -106,7 +141,7 @@ def grid(
     ax.tick_params(length=2, color=style.GREY)
 
 
-def dots(
+def _dots(
     ax: Axes,
     rows: np.ndarray,
     columns: np.ndarray,
@@ -115,6 +150,5 @@ def dots(
     size: float,
 ) -> None:
     """Put a dot on the marked cells of a grid."""
-    top = style.largest(bits)
-    inks = np.where(bits[marked] > 0.55 * top, "white", INK).tolist()
+    inks = _inks(bits)[marked].tolist()
     ax.scatter(columns[marked], rows[marked], s=size**2, c=inks or None, linewidths=0)

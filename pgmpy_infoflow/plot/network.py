@@ -14,7 +14,7 @@ from ..graphs.causal_graph import CausalGraph, Edge
 from ..graphs.conversion import as_causal_graph
 from ..queries import LEVEL
 from ..systems.base import split_condition
-from ..variables import Name, Names, is_timed, label
+from ..variables import Name, Names, is_timed, label, untimed
 from . import style
 from .drawing import Drawing, label_spots, lay_out
 from .fonts import in_any_script
@@ -27,9 +27,9 @@ if TYPE_CHECKING:
 
 Flows: TypeAlias = "pd.DataFrame | Mapping[Edge, float] | None"
 
-MAX_NODES = 250
-_MAX_NUMBERED_EDGES = 20
-_THIN, _THICK = 0.8, 6.0
+MAX_NODES = 250  # A layout of more takes long, and cannot be read.
+_MAX_NUMBERED_EDGES = 20  # More numbers would hide the edges.
+_THIN, _THICK = 0.8, 6.0  # in points: no flow is still seen, and the most fits under its arrowhead
 _NODES: dict[str, dict[str, str | float]] = {
     "measured": {"facecolor": "#F4F4F4", "edgecolor": INK, "linewidth": 0.8},
     "imposed": {"facecolor": "#FBE2AE", "edgecolor": ORANGE, "linewidth": 2.2},
@@ -65,7 +65,7 @@ def graph(graph: object, flows: Flows = None, *, do: Names = (), ax: Axes | None
     roles = {node: "hidden" if node in graph.latents else "measured" for node in graph.nodes}
     imposed, states = split_condition(do)
     for name in imposed:
-        nodes = [node for node in graph.nodes if name in (node, _series(node))]
+        nodes = [node for node in graph.nodes if name in (node, untimed(node))]
         graph.require_nodes(nodes or [name])
         for node in nodes:
             roles[node] = "imposed"
@@ -77,14 +77,10 @@ def graph(graph: object, flows: Flows = None, *, do: Names = (), ax: Axes | None
 
     frames = np.array([[*drawing.centres[node], *np.divide(boxes[node], 2)] for node in texts])
     curves = [*drawing.directed.values(), *drawing.undirected, *drawing.bidirected]
-    extent = np.concatenate([frames[:, :2] - frames[:, 2:], frames[:, :2] + frames[:, 2:], *curves])
-    low, high = extent.min(axis=0) - (20, 8), extent.max(axis=0) + (20, 8)
-    entries = _legend(graph, roles, values, doubtful)
-    canvas = Canvas(ax, low, high, len(entries))
+    canvas = Canvas(ax, frames, curves, _legend(graph, roles, values, doubtful))
     _draw_edges(canvas, drawing, values, doubtful)
     for node, frame in zip(texts, frames, strict=True):
-        canvas.box(frame, roles[node])
-        canvas.text(frame[:2], texts[node], FONT_SIZE)
+        canvas.box(frame, texts[node], roles[node])
     numbered = [edge for edge, bits in values.items() if not math.isnan(bits)]
     if is_numbered:
         labelled = [drawing.directed[edge] for edge in numbered]
@@ -92,7 +88,6 @@ def graph(graph: object, flows: Flows = None, *, do: Names = (), ax: Axes | None
         for edge, spot in zip(numbered, label_spots(labelled, others, frames), strict=True):
             if spot is not None:
                 canvas.label(spot, style.number(values[edge]))
-    style.legend(canvas.ax, entries, below=True, ncols=canvas.legend_columns, fontsize=8)
     return canvas.ax
 
 
@@ -110,10 +105,6 @@ def _as_graph(thing: object) -> CausalGraph:
     return graph
 
 
-def _series(node: Name) -> Name:
-    return node[0] if isinstance(node, tuple) and is_timed(node) else node
-
-
 def _edge_values(graph: CausalGraph, flows: Flows) -> tuple[dict[Edge, float], set[Edge]]:
     """Each edge's bits, and the edges whose flow is not shown to differ from zero."""
     if flows is None or not graph.edges:
@@ -127,7 +118,7 @@ def _edge_values(graph: CausalGraph, flows: Flows) -> tuple[dict[Edge, float], s
     by_name = {tuple(map(style.name_of, pair)): row for pair, row in rows.items()}
     found = {}
     for cause, effect in graph.edges:
-        names = [(cause, effect), (cause, _series(effect)), (_series(cause), _series(effect))]
+        names = [(cause, effect), (cause, untimed(effect)), (untimed(cause), untimed(effect))]
         known = [pair for pair in (tuple(map(label, pair)) for pair in names) if pair in by_name]
         if known:
             found[cause, effect] = by_name[known[0]]
@@ -149,6 +140,11 @@ def _box(graph: CausalGraph, node: Name, text: str) -> tuple[float, float]:
 
 def edge_width(bits: float, top: float) -> float:
     return _THIN + (_THICK - _THIN) * min(max(bits, 0) / top, 1)
+
+
+def width_key(bits: float, top: float) -> style.Entry:
+    line = style.key(BLUE, linewidth=edge_width(bits, top), solid_capstyle="butt")
+    return line, f"{style.number(bits)} bit{'s' * (style.number(bits) != '1')}"
 
 
 def _draw_edges(
@@ -186,10 +182,7 @@ def _legend(
 
     bits = np.array(list(values.values()))
     top = style.largest(bits)
-    entries: list[style.Entry] = []
-    for value in (top, top / 2, 0) if np.isfinite(bits).any() else ():
-        line = style.key(BLUE, linewidth=edge_width(value, top), solid_capstyle="butt")
-        entries.append((line, f"{style.number(value)} bit{'s' * (style.number(value) != '1')}"))
+    entries = [width_key(value, top) for value in (top, top / 2, 0) if np.isfinite(bits).any()]
     for is_shown, handle, words in [
         (doubtful, style.key("#B5B5B5"), f"q > {LEVEL}"),
         (np.isnan(bits).any(), style.key(GREY, linestyle=":"), "no answer"),
@@ -205,12 +198,18 @@ def _legend(
 class Canvas:
     """Axes measured in the drawing's points. Text and lines shrink to fit a caller's Axes."""
 
-    def __init__(self, ax: Axes | None, low: np.ndarray, high: np.ndarray, n_legend: int) -> None:
+    def __init__(
+        self, ax: Axes | None, frames: np.ndarray, curves: list[np.ndarray], keys: list[style.Entry]
+    ) -> None:
+        """Make room for boxes, each a centre and half sizes, and for curves; add the legend."""
+        centres, halves = np.hsplit(frames, 2)
+        extent = np.concatenate([centres - halves, centres + halves, *curves])
+        low, high = extent.min(axis=0) - (20, 8), extent.max(axis=0) + (20, 8)
         size = (high - low) / 72
-        width = max(size[0], 4.5 if n_legend else 1.5)
+        width = max(size[0], 4.5 if keys else 1.5)
         room = width if ax is None else ax.bbox.width / ax.figure.dpi
-        self.legend_columns = max(1, min(n_legend, int(room / 1.4)))
-        footer = 0.2 * math.ceil(n_legend / self.legend_columns) + 0.2
+        n_columns = max(1, min(len(keys), int(room / 1.4)))
+        footer = 0.2 * math.ceil(len(keys) / n_columns) + 0.2
         self.ax = style.axes(ax, width, size[1] + footer)
         if ax is None:
             self.ax.figure.figure.set_layout_engine("none")
@@ -218,30 +217,19 @@ class Canvas:
         self.scale = min(1.0, *(np.divide(self.ax.bbox.size, size) / self.ax.figure.dpi))
         self.ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
         self.ax.set_axis_off()
+        style.legend(self.ax, keys, below=True, ncols=n_columns, fontsize=8)
 
-    def text(
-        self, point: np.ndarray, text: str, size: float, bbox: dict[str, str] | None = None
-    ) -> None:
+    def _text(self, at: np.ndarray, text: str, size: float, bbox: object = None) -> None:
         va = "center" if "\n" in text else "center_baseline"
-        self.ax.text(
-            point[0],
-            point[1],
-            text,
-            fontsize=size * self.scale,
-            color=INK,
-            zorder=4,
-            ha="center",
-            va=va,
-            bbox=bbox,
-            **LITERAL,
-        )
+        look = {"size": size * self.scale, "color": INK, "ha": "center", "va": va, "bbox": bbox}
+        self.ax.text(at[0], at[1], text, look | LITERAL, zorder=4)
 
     def label(self, point: np.ndarray, text: str) -> None:
         """Small text on an edge."""
         backing = {"boxstyle": "round,pad=0.12", "facecolor": "white", "edgecolor": "none"}
-        self.text(point, text, FONT_SIZE - 1.5, backing)
+        self._text(point, text, FONT_SIZE - 1.5, backing)
 
-    def box(self, frame: np.ndarray, role: str) -> None:
+    def box(self, frame: np.ndarray, text: str, role: str = "measured") -> None:
         from matplotlib.patches import FancyBboxPatch
 
         corner, (width, height) = tuple(frame[:2] - frame[2:]), 2 * frame[2:]
@@ -249,6 +237,7 @@ class Canvas:
         patch = _styled(FancyBboxPatch(corner, width, height, boxstyle=shape, zorder=3), role)
         patch.set_linewidth(patch.get_linewidth() * self.scale)
         self.ax.add_patch(patch)
+        self._text(frame[:2], text, FONT_SIZE)
 
     def edge(
         self, curve: np.ndarray, colour: str, width: float, dashes: str = "-", heads: int = 1

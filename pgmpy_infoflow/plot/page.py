@@ -21,7 +21,7 @@ from .mathml import typeset
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_ROWS = 300
+_MOST_ROWS = 300  # about six printed pages
 _HEADINGS = {
     "p_value": "p-value",
     "p-value": "p-value",

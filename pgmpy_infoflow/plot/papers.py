@@ -26,6 +26,10 @@ def example_7(table: pd.DataFrame | None = None, *, ax: Axes | None = None) -> A
     ax
         The Axes to draw in; new ones by default.
 
+    References
+    ----------
+    Ay and Polani (2008), Information flows in causal networks, Example 7.
+
     Examples
     --------
     >>> from pgmpy_infoflow.plot import papers
@@ -54,10 +58,17 @@ def figure_1b(table: pd.DataFrame | None = None, *, ax: Axes | None = None) -> A
     ax
         The Axes to draw in; new ones by default.
 
+    References
+    ----------
+    Differentiating Granger causal influence and stimulus-related information flow (anonymous
+    manuscript), Figure 1b.
+
     Examples
     --------
     >>> from pgmpy_infoflow.plot import papers
-    >>> ax = papers.figure_1b()  # doctest: +SKIP
+    >>> import pgmpy_infoflow as pif
+    >>> papers.figure_1b(pif.papers.figure_1b([0.1])).get_xlabel()
+    'feedback noise / forward noise'
     """
     table = papers.figure_1b() if table is None else table
     style.require_table(table, ["ratio", "influence", "null"], "figure_1b")
@@ -93,10 +104,16 @@ def figure_1c(table: pd.DataFrame | None = None, *, ax: Axes | None = None) -> A
     ax
         The Axes to draw in; new ones by default.
 
+    References
+    ----------
+    Differentiating Granger causal influence and stimulus-related information flow (anonymous
+    manuscript), Figure 1c.
+
     Examples
     --------
     >>> from pgmpy_infoflow.plot import papers
-    >>> ax = papers.figure_1c()  # doctest: +SKIP
+    >>> papers.figure_1c().get_xlabel()
+    'step'
     """
     table = papers.figure_1c() if table is None else table
     style.require_table(table, ["curve", "time", "bits", "exact"], "figure_1c")
@@ -120,7 +137,8 @@ def figures() -> Figure:
     Examples
     --------
     >>> from pgmpy_infoflow.plot import papers
-    >>> figure = papers.figures()  # doctest: +SKIP
+    >>> len(papers.figures().axes)  # doctest: +SKIP
+    3
     """
     import matplotlib.pyplot as plt
 

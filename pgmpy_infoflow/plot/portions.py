@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..queries import LEVEL
 from . import style
 from .estimates import MAX_ROWS, named_rows
 from .fonts import in_any_script
@@ -38,6 +37,6 @@ def shares(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     names = [style.name_of(name) for name in shown[column]]
     if column == "part":
         names[:2] = [f"unique to {name}" for name in names[:2]]
-    ax = named_rows(ax, names, shown, [0] * len(shown), style.floats(shown, "p_value") > LEVEL)
+    ax = named_rows(ax, names, shown)
     style.titled(ax, table.attrs.get("summary", ""))
     return ax

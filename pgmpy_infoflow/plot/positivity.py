@@ -24,7 +24,7 @@ from .style import BLUE, GREY, LITERAL, VERMILION
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MAX_VALUES = 30
+MAX_VALUES = 30  # Each has a lane of its own, and more do not fit on a page.
 # More points than this make a blot, and a heavy file.
 _MOST_POINTS = 3_000
 # Smaller propensities are drawn here, so that a few rows cannot squeeze the rest.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from ..errors import InfoFlowError
@@ -12,7 +11,7 @@ from ..measures.result import Result
 from ..queries import LEVEL
 from ..rounding import p_is
 from . import style
-from .courses import course
+from .courses import course, mark_times, positions
 from .estimates import named_rows
 from .fonts import in_any_script
 from .style import BLUE, VERMILION
@@ -26,7 +25,14 @@ _MOST_PAIRS = 6
 
 @in_any_script
 def delays(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Draw the table of `sweep_delays`, in `ax` or in new Axes, with its peak marked.
+    """Draw a measure at each delay, with its peak marked.
+
+    Parameters
+    ----------
+    table
+        The table from `sweep_delays`.
+    ax
+        The Axes to draw in; new ones by default.
 
     Examples
     --------
@@ -37,17 +43,23 @@ def delays(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     'delay, in steps'
     """
     style.require_table(table, ["delay", "bits"], "sweep_delays")
-    ax = _band(table, table["delay"].to_numpy(), "p_value", "corrected p", ax)
+    ax = _band(table, table["delay"], "p_value", "corrected p", ax)
     if table.attrs.get("peak") is not None:
         ax.axvline(table.attrs["peak"], color=VERMILION, linewidth=0.8, zorder=0)
-    ax.locator_params(axis="x", integer=True)
     ax.set_xlabel("delay, in steps")
     return ax
 
 
 @in_any_script
 def windows(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Draw the table of `sweep_windows`, in `ax` or in new Axes, as a time course with its band.
+    """Draw a measure in each window, as a time course with its band.
+
+    Parameters
+    ----------
+    table
+        The table from `sweep_windows`.
+    ax
+        The Axes to draw in; new ones by default.
 
     Examples
     --------
@@ -59,26 +71,16 @@ def windows(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """
     style.require_table(table, ["start", "end", "bits"], "sweep_windows")
     start, end = table["start"], table["end"]
-    if start.dtype.kind in "iufM":
-        ax = _band(table, (start + (end - start) / 2).to_numpy(), "q_value", "q", ax)
-        ax.set_xlabel("the middle of the window")
-    else:
-        places = np.arange(len(table))
-        ax, shown = _band(table, places, "q_value", "q", ax), places[:: -(-len(table) // 6)]
-        ax.set_xticks(
-            shown, [style.wrapped(str(start.iloc[k]), 12) for k in shown], **style.LITERAL
-        )
-        ax.set_xlabel("the start of the window")
-    if start.dtype.kind == "M":
-        from matplotlib.dates import ConciseDateFormatter
-
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    has_middle = start.dtype.kind in "iufM"
+    ax = _band(table, start + (end - start) / 2 if has_middle else start, "q_value", "q", ax)
+    ax.set_xlabel(f"the {'middle' if has_middle else 'start'} of the window")
     return ax
 
 
-def _band(table: pd.DataFrame, x: np.ndarray, test: str, words: str, ax: Axes | None) -> Axes:
+def _band(table: pd.DataFrame, times: pd.Series, test: str, words: str, ax: Axes | None) -> Axes:
     ax = style.axes(ax, 7, 3.8)
-    course(ax, x, table.assign(p_value=style.floats(table, test)), 0)
+    course(ax, positions(times), table.assign(p_value=style.floats(table, test)), 0)
+    mark_times(ax, times)
     ax.set_ylim(bottom=-0.02 * ax.get_ylim()[1])
     ax.set_ylabel(style.bits_axis(table))
     is_found = style.floats(table, test) <= LEVEL
@@ -90,7 +92,14 @@ def _band(table: pd.DataFrame, x: np.ndarray, test: str, words: str, ax: Axes | 
 
 @in_any_script
 def groups(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Draw the groups of a `contrast` side by side, in `ax` or in new Axes.
+    """Draw the groups side by side, above their differences.
+
+    Parameters
+    ----------
+    table
+        The table from `contrast`.
+    ax
+        The Axes to draw in; new ones by default.
 
     Examples
     --------
@@ -112,14 +121,23 @@ def groups(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         f"{style.change(row.difference, row.low, row.high)}, {p_is(row.q_value, 'q')}"
         for row in shown.itertuples()
     ]
-    ax = _forest(each, [*map(style.value_of, each["group"])], lines, ax)
+    names = [*map(style.value_of, each["group"])]
+    ax = named_rows(ax, names, each, footer=0.4 + 0.17 * len(lines))
+    ax.set_xlabel("\n".join([ax.get_xlabel(), *[""] * bool(lines), *lines]), **style.LITERAL)
     style.titled(ax, table.attrs["title"])
     return ax
 
 
 @in_any_script
 def subjects(result: Result, *, ax: Axes | None = None) -> Axes:
-    """Draw each subject of a `result`, in `ax` or in new Axes, over the population's interval.
+    """Draw each subject over the population's interval.
+
+    Parameters
+    ----------
+    result
+        The answer to a question about series with `subject=`.
+    ax
+        The Axes to draw in; new ones by default.
 
     Examples
     --------
@@ -133,18 +151,11 @@ def subjects(result: Result, *, ax: Axes | None = None) -> Axes:
     if not isinstance(result, Result):
         raise InfoFlowError("this picture takes the Result of a measure on series with subjects")
     each = result.by_subject()
-    ax = _forest(each, [*map(style.value_of, each.index)], [], ax)
+    ax = named_rows(ax, [*map(style.value_of, each.index)], each, footer=0.4)
     ax.axvline(result.bits, color=VERMILION, linewidth=1.2)
     if result.interval is not None:
         ax.axvspan(*result.interval, color=VERMILION, alpha=0.15, linewidth=0)
     ax.set_ylabel("subject")
     style.legend(ax, [(style.key(VERMILION), "population mean")], below=True)
     style.titled(ax, result.headline)
-    return ax
-
-
-def _forest(each: pd.DataFrame, names: list[str], lines: list[str], ax: Axes | None) -> Axes:
-    is_open = style.floats(each, "p_value") > LEVEL
-    ax = named_rows(ax, names, each, [0] * len(each), is_open, 0.4 + 0.17 * len(lines))
-    ax.set_xlabel("\n".join([ax.get_xlabel(), *[""] * bool(lines), *lines]), **style.LITERAL)
     return ax

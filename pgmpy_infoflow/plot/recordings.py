@@ -13,13 +13,13 @@ from . import style
 from .courses import message
 from .estimates import direction
 from .fonts import in_any_script
-from .matrices import dots, grid
+from .matrices import draw_map, named_map
 from .style import COLOURS, FONT_SIZE, LITERAL
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_THIN, _THICK = 0.8, 2.4
+_THIN, _THICK = 0.8, 2.4  # in points: a spectrum, and its significant part
 
 
 @in_any_script
@@ -53,25 +53,15 @@ def spectrum(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     )
     is_found, claim = style.floats(table, test) < LEVEL, f"{test[0]} < {LEVEL}"
     names = [style.wrapped(direction(*pair), 26, 2) if pair else "" for pair in pairs]
-    width, height = style.inches(names)
     if len(names) > len(COLOURS):
         kept = np.sort(np.argsort(-np.bincount(rows, np.nan_to_num(bits)))[: style.MOST_TICKS])
-        ax, shown = (
-            style.axes(ax, 7 + width, 1.2 + (height + 0.03) * len(kept)),
-            np.isin(rows, kept),
-        )
-        _map(
-            ax,
-            np.searchsorted(kept, rows[shown]),
-            table["frequency"][shown],
-            bits[shown],
-            is_found[shown],
-        )
-        ax.set_yticks(range(len(kept)), [names[row] for row in kept], **LITERAL)
+        shown = np.isin(rows, kept)
+        cells = np.searchsorted(kept, rows[shown]), table["frequency"][shown], bits[shown]
+        ax = named_map(ax, [names[row] for row in kept], *cells, is_found[shown])
         fewer = f"the {len(kept)} strongest of {len(names):,} pairs     " * (len(kept) < len(names))
         ax.set_title(fewer + f"• {claim}" * bool(is_found.any()), loc="right", fontsize=FONT_SIZE)
     else:
-        ax, entries = style.axes(ax, 7 + width, 3.8), list[style.Entry]()
+        ax, entries = style.axes(ax, 7 + style.inches(names)[0], 3.8), list[style.Entry]()
         for row, (name, colour) in enumerate(zip(names, COLOURS, strict=False)):
             x, own = frequency[rows == row], rows == row
             ax.fill_between(x, low[own], high[own], color=colour, alpha=0.18, linewidth=0)
@@ -129,7 +119,7 @@ def feature(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         return message(table, ax=ax)
     ax, rows = style.axes(ax, 7.5, 4), table["delay"].to_numpy() - 1
     is_found = table["significant"].to_numpy()
-    _map(ax, rows, table.index, style.floats(table, "bits"), is_found)
+    draw_map(ax, rows, table.index, style.floats(table, "bits"), is_found)
     ticks = range(0, rows.max() + 1, rows.max() // 12 + 1)
     ax.set_yticks(ticks, [str(tick + 1) for tick in ticks])
     ax.invert_yaxis()
@@ -138,21 +128,3 @@ def feature(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     ax.set_xlabel(f"{table.index.name} of the target{marked}", **LITERAL)
     style.titled(ax, table.attrs.get("subject", ""))
     return ax
-
-
-def _map(
-    ax: Axes, rows: np.ndarray, along: pd.Index | pd.Series, bits: np.ndarray, marked: np.ndarray
-) -> None:
-    """A grid with a column for each value `along` it, which has round ticks if they are numbers."""
-    from matplotlib.ticker import MaxNLocator
-
-    columns, values = pd.factorize(along, sort=True)
-    grid(ax, rows, columns, bits, (rows.max() + 1, len(values)))
-    dots(ax, rows, columns, bits, marked, min(3.5, 250 / len(values)))
-    if values.dtype.kind in "iuf":
-        ticks = MaxNLocator(8, integer=values.dtype.kind != "f").tick_values(values[0], values[-1])
-        ticks = [tick for tick in ticks if values[0] <= tick <= values[-1]]
-        ax.set_xticks(np.interp(ticks, values, range(len(values))), [f"{t:.6g}" for t in ticks])
-    else:
-        places = range(0, len(values), len(values) // 5 + 1)
-        ax.set_xticks(places, [style.wrapped(str(values[at]), 12) for at in places], **LITERAL)

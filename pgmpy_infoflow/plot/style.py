@@ -14,7 +14,7 @@ import pandas as pd
 from ..errors import InfoFlowError
 from ..rounding import figure, span
 from ..variables import Names, is_timed, label, labels
-from .fonts import boxes_allowed, font_for
+from .fonts import font_for, glyphs_unchecked
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -32,7 +32,7 @@ BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = COLOURS = (
 )
 MARKERS = "osD^vP"
 INK, GREY, PALE = "#222222", "#8C8C8C", "#E6E6E6"
-FONT_SIZE = 9.0
+FONT_SIZE = 9.0  # legible when a picture is printed at the width of a page
 # More names than this along one axis cannot be read.
 MOST_TICKS = 80
 
@@ -100,7 +100,7 @@ def text_size(text: str, size: float = FONT_SIZE) -> tuple[float, float]:
     from matplotlib.textpath import text_to_path
 
     lines, font = text.split("\n"), font_for(text, FontProperties(size=size))
-    with boxes_allowed():
+    with glyphs_unchecked():
         widths = [text_to_path.get_text_width_height_descent(t, font, False)[0] for t in lines]
     return max(widths), 1.25 * size * len(lines)
 
@@ -153,6 +153,12 @@ def key(colour: str = INK, **style: Unpack[Look]) -> Line2D:
     return line
 
 
+def marker_key(kind: int, **look: Unpack[Look]) -> Line2D:
+    """The legend's mark for the colour and the marker that go together."""
+    look = {"marker": MARKERS[kind % 6], **look}
+    return key(COLOURS[kind % 6], **look)
+
+
 def legend(
     ax: Axes,
     entries: Sequence[Entry],
@@ -202,6 +208,11 @@ def bits_axis(table: pd.DataFrame) -> str:
 def tick_step(count: int) -> int:
     """Of so many rows, every this many is named."""
     return -(-count // MOST_TICKS)
+
+
+def name_rows(ax: Axes, names: Sequence[str]) -> None:
+    step = tick_step(len(names))
+    ax.set_yticks(range(0, len(names), step), names[::step], **LITERAL)
 
 
 def finite(values: np.ndarray) -> np.ndarray:

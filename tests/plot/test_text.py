@@ -1,4 +1,5 @@
 import io
+import warnings
 
 import pandas as pd
 import pytest
@@ -8,6 +9,8 @@ from hypothesis import strategies as st
 from matplotlib.font_manager import FontProperties, findfont, get_font
 
 import pgmpy_infoflow as pif
+from pgmpy_infoflow.cli import main
+from pgmpy_infoflow.plot import fonts
 from pgmpy_infoflow.plot.mathml import typeset
 
 
@@ -44,8 +47,9 @@ def test_a_name_stays_text_in_a_formula(pieces):
     assert {tag.name for tag in page()} == {"math", "mi", "mo", "mtext", "munder", "mrow", "wbr"}
 
 
+@pytest.mark.filterwarnings("ignore:no installed font")  # That depends on the machine.
 @pytest.mark.parametrize("form", ["png", "pdf", "svg"])
-def test_names_in_any_script_draw_without_warnings(tmp_path, form):
+def test_names_in_any_script_draw_without_matplotlibs_warnings(tmp_path, form):
     x, y = "天気 आइस", "شاطئ ผิว 🙂"
     counts = pd.DataFrame({x: ["晴", "晴", "雨", "雨"], y: [0, 1, 0, 1], "n": [80, 20, 50, 50]})
     rows = pif.Observations(counts, [(x, y)], weights="n")
@@ -68,3 +72,13 @@ def test_a_letter_comes_from_a_font_that_has_it():
     )
     assert (bool(first.get_char_index(ord(letter))), "Last" in last.family_name) == (False, False)
     assert last.get_char_index(ord(letter))
+
+
+def test_letters_that_no_font_has_are_named_once(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(fonts, "_family_with", lambda letter: None)
+    pif.plot.save(pif.plot.graph("天気 -> 天"), tmp_path / "graph.svg")
+    words = ["identify", "天気 -> 天", "--target", "天", "--plot", str(tmp_path / "graph.png")]
+    with warnings.catch_warnings(action="default"):
+        assert main(words) == 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("infoflow: no installed font has the letters 天気, so")
