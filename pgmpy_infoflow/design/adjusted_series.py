@@ -22,6 +22,7 @@ from .sample import Column
 from .time_search import find_time_effects
 from .timeline import Rows, lag_matrix, lagged
 from .unit_roots import is_cut_walk
+from .volatility import Swings
 
 # The commonest labels stand for a series in the searches.
 _MOST_LABELS = 8
@@ -51,6 +52,7 @@ class AdjustedSeries:
         self._rows, self._wanted = rows, wanted
         self._parts: dict[Name, tuple[np.ndarray, np.ndarray]] = {}
         self._numbers: dict[Name, np.ndarray] = {}
+        self._swings: dict[Name, Swings] = {}
         columns = [rows.frame.column(name) for name in names]
         self.are_cut_walks = all(c.is_discrete and is_cut_walk(c.values) for c in columns)
         # The long runs of a walk would pass for level shifts.
@@ -67,9 +69,14 @@ class AdjustedSeries:
         self._are_short = self.effects.has_levels and lengths.mean() < _STEPS_A_TRIAL * len(lengths)
 
     def share_with(self, other: AdjustedSeries) -> None:
-        """Reuse what `other` has worked out, if neither holds anything fixed."""
-        if not self.effects.terms and not other.effects.terms:
-            self._parts, self._numbers = other._parts, other._numbers
+        """Reuse what `other` has worked out, if both hold the same terms fixed."""
+        if {*self.effects.terms} == {*other.effects.terms} and not self.effects.size("gain"):
+            self._parts, self._numbers, self._swings = other._parts, other._numbers, other._swings
+
+    def swings(self, name: Name) -> Swings:
+        if name not in self._swings:
+            self._swings[name] = Swings(self.numbers(name)[0], self._rows.timeline)
+        return self._swings[name]
 
     def _split(self, name: Name) -> tuple[np.ndarray, np.ndarray]:
         """A series' numbers, and their course less its mean."""

@@ -24,6 +24,9 @@ _FIRST_LAG_WEIGHT = 0.85
 # Leaving out a cause does more harm than taking in a needless one, so the lags of the target and
 # those of all other series are each offered at levels that sum to this.
 _LIBERAL = 0.2
+# If no lag passes, one within this factor of its level is reported in place of the first, whose
+# narrow interval would hide that the data leave a link open.
+_NEARLY = 8.0
 # No choice of other terms turns a true zero into a p-value this small.
 _OVERWHELMING = 1e-6
 _MOST_NODES = 30
@@ -138,6 +141,8 @@ def choose_lags(
             squares = np.square(tamed[name][: int(name in curved and not is_linear)])
             squares -= squares.mean(axis=1, keepdims=True)
             shapes[name] = np.vstack([own, squares / (squares.std(axis=1, keepdims=True) + 1e-12)])
+        stacked = np.vstack(list(shapes.values()))
+        starts = np.cumsum([0, *map(len, shapes.values())])[:-1]
 
         def ranked(given: Iterable[Node]) -> list[Node]:
             """The open nodes by their correlation with what the `given` ones leave, best first."""
@@ -145,9 +150,14 @@ def choose_lags(
             left = Search(Regressors(fixed), responses, range(len(fixed))).residuals
             left /= np.maximum(np.linalg.norm(left, axis=1, keepdims=True), 1e-12)
 
+            promises: dict[Node, float] = {}
+            for step in {step for _, step in levels}:
+                squares = np.square(stacked[:, lagged(usable, -step)] @ left.T).sum(axis=1)
+                sums = zip(shapes, np.add.reduceat(squares, starts).tolist(), strict=True)
+                promises |= {(name, step): total for name, total in sums}
+
             def promise(node: Node) -> float:
-                own = (shapes[node[0]][:, lagged(usable, -node[1])] @ left.T).ravel()
-                return own @ own + 2 * math.log(levels[node])
+                return promises[node] + 2 * math.log(levels[node])
 
             return sorted((node for node in levels if node not in near), key=promise, reverse=True)
 
@@ -193,6 +203,8 @@ def choose_lags(
     search.force(column for node in source for column in forms[node][-1])
     search.forward(offers(open_source, levels), max(most - len(search.chosen), 1))
     search.backward([candidate for candidate in search.chosen if candidate.name in open_source])
+    if not chosen(open_source):
+        search.forward(offers(open_source, levels), 1, _NEARLY)
     found = chosen(open_source)
     lacking = [node for node in nearest.items() if node[0] not in dict(found)]
     weight = min((levels[node] / LEVEL for node in found + lacking), default=1.0)

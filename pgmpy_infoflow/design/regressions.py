@@ -85,12 +85,21 @@ class Regressions:
                 f"{labels(parents) or 'a constant'}"
             )
         units = None if self.sample.dependence.units is None else self.jackknife.groups
-        inputs = [own for own in inputs if self.sample.columns[own.name].treatment != LINE]
+        straight = [own for own in inputs if self.sample.columns[own.name].treatment == LINE]
         n_alike = 1 if tested else 2 * self._n_sources - 1
         least_effect = self._least_effect(bool(tested))
         are_clusters = self.sample.dependence.slow_dof is None
         return terms, TermSearch(
-            inputs, values, tested, weights, units, budget, n_alike, least_effect, are_clusters
+            inputs,
+            values,
+            tested,
+            weights,
+            units,
+            budget,
+            n_alike,
+            least_effect,
+            are_clusters,
+            straight,
         )
 
     def _least_effect(self, is_target: bool) -> float:

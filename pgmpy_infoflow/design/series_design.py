@@ -19,11 +19,10 @@ from .lag_search import Choice, choose_lags, lags_to_try
 from .lagged_rows import LaggedRows
 from .panel import demeaned
 from .plan import Plan
-from .sample import Column, Sample
+from .sample import LINE, Column, Sample
 from .series_plan import FEEDBACK_WINDOW, SeriesQuery, flow_plan
 from .timeline import Rows
 from .unit_roots import n_extra_lags
-from .volatility import course_of_spread, recent_spread, shared_spread, swings
 
 # Adjusting for patchy series may leave no less than this share of the rows.
 _FEWEST_ROWS = 0.3
@@ -31,6 +30,7 @@ _FEWEST_ROWS = 0.3
 _FEEDBACK_LEVEL = 0.01
 # The source's response to feedback is followed only if that keeps this share of the rows.
 _ROWS_KEPT = 0.8
+_MOST_KEPT = 3
 # Counting needs about this many rows for each cell of its table.
 _ROWS_A_CELL = 5
 # Memory that a given number of lags leaves in the target makes false links, so this many more of
@@ -50,18 +50,19 @@ class SeriesDesigner:
     ) -> None:
         self._rows, self._series, self._lags, self._wanted = rows, series, lags, time_effects
         self._adjusted: dict[frozenset[Name], AdjustedSeries] = {}
-        self._spread_courses: dict[Name, np.ndarray | None] = {}
 
     def adjusted(self, names: Group) -> AdjustedSeries:
         """All the series, less the time effects that these ones show."""
         key = frozenset(names)
         if (found := self._adjusted.get(key)) is None:
-            # Both directions of a pair come together, and more would only fill the memory.
             ordered = tuple(name for name in self._series if name in key)
             found = AdjustedSeries(self._rows, ordered, self._wanted)
             for earlier in self._adjusted.values():
                 found.share_with(earlier)
-            self._adjusted = {key: found}
+            # The latest few of those that differ are kept, since more would fill the memory.
+            kept = {frozenset(a.effects.terms): (k, a) for k, a in self._adjusted.items()}
+            kept.pop(frozenset(found.effects.terms), None)
+            self._adjusted = dict([*kept.values()][-_MOST_KEPT:]) | {key: found}
         return found
 
     def __getstate__(self) -> dict[str, object]:
@@ -304,41 +305,21 @@ class SeriesDesigner:
 
     def _spreads(self, query: Query, adjusted: AdjustedSeries, rows: Rows) -> dict[Name, Column]:
         """Columns for the changes in spread of continuous series."""
-        timeline, frame = self._rows.timeline, self._rows.frame
-        typing = self._rows.typing
+        frame, typing = self._rows.frame, self._rows.typing
         if "auto" not in self._wanted or typing.is_linear or typing.is_all_states:
             return {}
-        sizes = {
-            name: swings(adjusted.numbers(name)[0], timeline)
-            for name in series_in(query.target + query.source)
-            if not frame.column(name).is_discrete
-        }
-
-        def course(name: Name) -> np.ndarray | None:
-            if adjusted.effects.terms:
-                return course_of_spread(sizes[name], timeline)
-            # With nothing removed, a series has the same swings in all its pairs.
-            if name not in self._spread_courses:
-                self._spread_courses[name] = course_of_spread(sizes[name], timeline)
-            return self._spread_courses[name]
-
         found: dict[Name, np.ndarray | None] = {}
-        for target in (name for name in series_in(query.target) if name in sizes):
+        for target in (n for n in series_in(query.target) if not frame.column(n).is_discrete):
+            swings = adjusted.swings(target)
             if self._lags is None and (target, -1) in query.condition:
-                found[f"the recent spread of {label(target)}"] = recent_spread(
-                    sizes[target], timeline
-                )
-            for name, step in dict(reversed(as_nodes(query.source))).items():
-                if (
-                    name in sizes
-                    and found.get(key := f"the changing spread of {label(name)}") is None
-                ):
-                    found[key] = shared_spread(course(name), -step, sizes[target])
-                    if found[key] is not None and adjusted.effects.has_levels:
-                        # A few large trials would show the source's curves any misfit of theirs.
-                        own = shared_spread(course(target), 0, sizes[target])
-                        found[f"the changing spread of {label(target)}"] = own
-        return {name: Column(own[rows]) for name, own in found.items() if own is not None}
+                found[f"the recent spread of {label(target)}"] = swings.recent
+            # A source's course counts too, since a weak one does harm only when it is shared.
+            for name, step in {target: 0, **dict(reversed(as_nodes(query.source)))}.items():
+                key = f"the changing spread of {label(name)}"
+                if not frame.column(name).is_discrete and found.get(key) is None:
+                    found[key] = swings.course_of(adjusted.swings(name), -step)
+        # Curves in so slow a column could single out any few days, and fit them exactly.
+        return {n: Column(own[rows], treatment=LINE) for n, own in found.items() if own is not None}
 
     def _lags_in_words(self, plan: Plan) -> list[str]:
         held = as_nodes(plan.strata if plan.tested else plan.query.condition)

@@ -8,6 +8,7 @@ from functools import cached_property
 from numbers import Real
 
 import numpy as np
+from scipy import sparse
 
 from ..errors import InfoFlowError
 from ..regression.projection import Projection
@@ -17,6 +18,10 @@ from .time_terms import CALENDAR, Term, Terms
 TimeEffectsOption = str | float | Sequence[str | float] | None
 
 WORDS = ("trend", "shifts", *CALENDAR, "levels", "response")
+# One less the autocorrelation is rounded to one of these, so that series can share a factorisation.
+_FADING = 4.0 ** -np.arange(2, 5)
+# Series with the same gaps share one too, and this many are kept.
+_MOST_KEPT = 6
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class TimeEffects:
         """The lengths in steps of the cycles, at which lags are worth trying."""
         return {round(term.period) for term in self.terms if term.period}
 
-    def course(self, values: np.ndarray) -> np.ndarray:
+    def course(self, values: np.ndarray, allows_for_memory: bool = True) -> np.ndarray:
         """The fit to `values` of shape (series, rows), in which NaN is missing."""
         seen = ~np.isnan(values).any(axis=0)
         if not seen.any():
@@ -56,7 +61,8 @@ class TimeEffects:
         if not self.terms:
             return np.broadcast_to(centre[:, None], values.shape)
         left = np.where(seen[:, None], values.T - centre, 0)
-        blocks = self._complete if seen.all() else self._blocks(seen)
+        groups = [tuple(t for t in self.terms if t.is_per_trial == own) for own in (True, False)]
+        blocks = [self._projection(terms, seen) for terms in groups if terms]
         course = np.zeros(left.shape)
         # Backfitting (Buja, Hastie and Tibshirani 1989). Equal trials need one sweep.
         for _ in range(50 if len(blocks) > 1 else 1):
@@ -64,19 +70,55 @@ class TimeEffects:
                 course += (change := block.fitted(left - course))
             if np.square(change[seen]).sum() <= 1e-8 * np.square(left - course)[seen].sum():
                 break
+        if allows_for_memory and self.maker.n_trials == 1 and self.size() > self.size("trend"):
+            course += self._for_memory(left - course, seen)
         return (course + centre).T
 
-    @cached_property
-    def _complete(self) -> list[Projection]:
-        return self._blocks(np.ones(len(self.maker.steps), bool))
+    def _for_memory(self, left: np.ndarray, seen: np.ndarray) -> np.ndarray:
+        """What generalised least squares (Prais and Winsten 1954) adds to the fit of slow series.
 
-    def _blocks(self, seen: np.ndarray) -> list[Projection]:
-        groups = [[t for t in self.terms if t.is_per_trial == own] for own in (True, False)]
-        return [Projection(self.maker.columns(terms), seen) for terms in groups if terms]
+        Ordinary least squares would take part of their slow swings for a cycle or a shift, and
+        subtracting that would put the same cycle into each.
+        """
+        added, changes = np.zeros(left.shape), np.square(np.diff(left[seen], axis=0)).sum(axis=0)
+        grades = (changes < 4 * _FADING[:, None] * np.square(left[seen]).sum(axis=0)).sum(axis=0)
+        trend = tuple(term for term in self.terms if term.family == "trend")
+        for grade in {*grades.tolist()} - {0}:
+            projection = self._projection(self.terms, seen, 1 - _FADING[grade - 1])
+            change = projection.fitted(left[:, grades == grade])
+            # The trend keeps its ordinary fit, which the tests for a unit root assume.
+            added[:, grades == grade] = change - self._projection(trend, seen).fitted(change)
+        return added
+
+    def _projection(
+        self, terms: tuple[Term, ...], seen: np.ndarray, memory: float = 0
+    ) -> Projection:
+        key = terms, np.packbits(seen).tobytes(), memory
+        if key not in self._projections:
+            if len(self._projections) >= _MOST_KEPT:
+                self._projections.clear()
+            weights = _precision(self.maker.steps, seen, memory) if memory else seen
+            self._projections[key] = Projection(self.maker.columns(terms), weights)
+        return self._projections[key]
+
+    @cached_property
+    def _projections(self) -> dict[object, Projection]:
+        return {}
 
     def plus(self, term: Term) -> TimeEffects:
         kept = [t for t in self.terms if not is_nested(t, term)]
         return replace(self, terms=(*kept, term))
+
+
+def _precision(steps: np.ndarray, seen: np.ndarray, memory: float) -> sparse.csr_array:
+    """The inverse covariance of a first-order autoregression at the `seen` rows."""
+    rows = np.flatnonzero(seen)
+    kept = memory ** np.diff(steps[rows])
+    weights = np.r_[1.0, 1 / np.sqrt(1 - kept**2)]
+    each, shape = np.arange(len(rows)), (len(rows), len(seen))
+    white = sparse.csr_array((weights, (each, rows)), shape)
+    white -= sparse.csr_array((kept * weights[1:], (each[1:], rows[:-1])), shape)
+    return sparse.csr_array(white.T @ white)
 
 
 def is_nested(term: Term, other: Term) -> bool:

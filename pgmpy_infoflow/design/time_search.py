@@ -22,7 +22,7 @@ from .timeline import Timeline
 # So candidates are tested at a level of one over the rows, and more generously in short series.
 _LEVEL, _SHORT = 0.05, 30
 # Further terms cost seconds, and leave to the lags what they can do as well.
-_MOST_TERMS = 12
+_MOST_TERMS, _FEW_TERMS = 12, 3
 # A cycle with fewer turns than this may be standing in for level shifts.
 _FEW_TURNS, _MOST_SHIFTS = 8, 4
 # Candidates are kept from round to round if the rows are no more than this, to bound memory.
@@ -32,6 +32,9 @@ _ORDERS = (1, 2, 3, 4, 6, 8, 12)
 _LONG_TRIAL = 50
 # With this many trials a mean for each step costs little, and it covers every other shape.
 _MANY_TRIALS = 10
+# A series has a trend, whatever its memory, if a line explains this share of its variance and its
+# mean change is this many standard errors, which a random walk's seldom is.
+_STRAIGHT, _STEADY_DRIFT = 0.8, 2.5
 # Shares of a series' variance below this are rounding error.
 _FLOOR = 1e-12
 # The rows from which the dependence between series is judged.
@@ -43,13 +46,15 @@ def find_time_effects(
     timeline: Timeline,
     wanted: Sequence[str | float] = ("auto",),
     forced: tuple[Term, ...] = (),
+    is_rough: bool = False,
 ) -> TimeEffects:
     """Forward selection of terms for `values` of shape (series, rows), in which NaN is missing.
 
     A term enters if it improves on the series' own autoregressions, in one series or in their sum,
-    since a weak course does harm only when it is shared.
+    since a weak course does harm only when it is shared. A search that `is_rough` stops at the
+    first few.
     """
-    maker = Terms(timeline)
+    maker = Terms.of(timeline)
     effects = TimeEffects(maker, forced)
     for item in wanted:
         for term in named_terms(maker, item):
@@ -59,8 +64,13 @@ def find_time_effects(
         return effects
     values = (values - np.nanmean(values, axis=1)[:, None]) / np.nanstd(values, axis=1)[:, None]
     search = _Search(maker, values, wanted)
-    if maker.n_trials == 1 or "auto" not in wanted:
+    if is_rough and maker.n_trials == 1:
+        return search.grown(effects, _FEW_TERMS)
+    if "auto" not in wanted:
         return search.best_from(effects)
+    if maker.n_trials == 1:
+        found = search.best_from(effects)
+        return search.best_from(effects.plus(maker.line())) if _drifts(values, found) else found
     shared = TimeEffects(maker, forced or (next(maker.responses()),))
     if not has_levels(values - shared.course(values), timeline):
         return search.best_from(effects)
@@ -69,6 +79,20 @@ def find_time_effects(
     shared = replace(found, terms=tuple(t for t in found.terms if t != maker.levels()))
     is_drift = shared.terms and not has_levels(values - shared.course(values), timeline)
     return shared if is_drift and "levels" not in wanted else found
+
+
+def _drifts(values: np.ndarray, effects: TimeEffects) -> bool:
+    """Whether a series rises or falls throughout, which its autoregression takes for memory."""
+    if effects.size("trend"):
+        return False
+    left = values - effects.course(values)
+    line = TimeEffects(effects.maker, (effects.maker.line(),)).course(left)
+    is_straight = np.nanvar(left - line, axis=1) + _FLOOR < (1 - _STRAIGHT) * np.nanvar(
+        left, axis=1
+    )
+    changes = np.diff(carried_forward(left))
+    is_steady = np.abs(changes.sum(axis=1)) > _STEADY_DRIFT * np.linalg.norm(changes, axis=1)
+    return bool((is_straight & is_steady).any())
 
 
 class _Search:
@@ -80,37 +104,41 @@ class _Search:
         # An autoregression gets 25 rows for a coefficient, and may cost a fifth of the rows.
         most = min(max(timeline.n_rows // 25, 2), timeline.affordable_depth(0.8))
         self.orders = [order for order in _ORDERS if order <= most]
-        self.used = (timeline.history >= self.orders[-1]) & ~np.isnan(values).any(axis=0)
+        self._seen = ~np.isnan(values).any(axis=0)
+        self.used = (timeline.history >= self.orders[-1]) & self._seen
         self._are_long = np.median(timeline.trial_lengths) >= _LONG_TRIAL
-        self._fixed = list(maker.trends()) if self._wants("trend") else []
+        self._fixed = list(maker.trends) if self._wants("trend") else []
         if maker.n_trials > 1 and self._are_long:
             self._fixed += [replace(term, is_per_trial=True) for term in self._fixed]
         if maker.n_trials > 1 and self._wants("response"):
             self._fixed += maker.responses()
-        if self._is_auto:
-            self._fixed += [term for unit in CALENDAR for term in maker.calendar(unit)]
+        self._fixed += maker.calendars if self._is_auto else []
         self._projections: dict[Term, Projection] = {}
+        # Every search of the same rows tries these, as the pairs of a table do.
+        key = np.packbits(self.used).tobytes()
+        maker.projections = {key: maker.projections.get(key, {})}
+        self._shared = maker.projections[key]
 
     def _wants(self, word: str) -> bool:
         return self._is_auto or word in self._wanted
 
     def best_from(self, forced: TimeEffects) -> TimeEffects:
-        found = self._pruned(self._grown(forced), forced)
+        found = self._pruned(self.grown(forced), forced)
         curves = [term for term in found.terms if self._is_curve(term)]
         if not curves:
             return found
         # A curve imitates several shifts better than any one of them does, so they get a start.
         kept = [t for t in found.terms if t not in curves and not t.family.startswith("shift")]
         start = replace(found, terms=tuple(dict.fromkeys([*forced.terms, *kept])))
-        start = self._grown(start, _MOST_SHIFTS, with_curves=False)
-        other = self._pruned(self._grown(start), forced)
+        start = self.grown(start, _MOST_SHIFTS, with_curves=False)
+        other = self._pruned(self.grown(start), forced)
         return min(found, other, key=self._criterion)
 
     def _is_curve(self, term: Term) -> bool:
         is_slow = term.family.startswith("wave") and term.period * _FEW_TURNS > self.maker.span
         return is_slow or (term.family == "trend" and term.size > 2)
 
-    def _grown(
+    def grown(
         self, effects: TimeEffects, most: int = _MOST_TERMS, with_curves: bool = True
     ) -> TimeEffects:
         for _ in range(most):
@@ -156,10 +184,12 @@ class _Search:
     def projection(self, term: Term, effects: TimeEffects) -> Projection:
         if term.family.startswith("shift") and effects.terms:
             # A trend can hide most of a step, so only the rest of the step is tried.
-            return Projection([term.basis - effects.course(term.basis)], self.used)
-        found = self._projections.get(term) or Projection(self.maker.columns([term]), self.used)
+            step = np.where(self._seen, term.basis, np.nan)
+            return Projection([term.basis - effects.course(step, False)], self.used)
+        kept = self._shared if term in self._fixed else self._projections
+        found = kept.get(term) or Projection(self.maker.columns([term]), self.used)
         if len(self.used) <= _MOST_ROWS_CACHED and term.family != "gain":
-            self._projections[term] = found
+            kept[term] = found
         return found
 
     def _candidates(self, fit: _Autoregressions) -> Iterator[Term]:
@@ -175,11 +205,7 @@ class _Search:
             if maker.n_trials > 1 and self._are_long:
                 yield from maker.peaks(signals, True)
         for term in effects.terms:
-            if term.family.startswith("wave"):
-                yield from maker.overtones(term)
-            is_whole = term.period > 2 and abs(term.period - round(term.period)) < 1e-9
-            if maker.n_trials == 1 and (is_whole or term.family.startswith(("day", "week"))):
-                yield from maker.changing(term)
+            yield from (replace(t, is_per_trial=term.is_per_trial) for t in term.finer())
         if effects.size("response"):
             yield from maker.gains(effects.course(self.values).T)
 
@@ -254,20 +280,28 @@ class _Autoregressions:
             if self._margin(statistics, dof, term) > 0:
                 # Small terms go first, so a large one has to pass on what they leave.
                 gain = self._margin(ratios, dof, term) - 2 * dof * len(ratios)
-                passed.append((gain, statistics, dof, term, projection))
-        for _, statistics, dof, term, projection in sorted(passed, key=lambda found: -found[0]):
+                # Calendar cycles go first, or the peaks beside them would take their place.
+                rank = term.name.removesuffix(" that changes") not in CALENDAR.values(), -gain
+                passed.append((rank, statistics, dof, term, projection))
+        for rank, statistics, dof, term, projection in sorted(passed, key=lambda found: found[0]):
             # Outliers, and the few changes of a slow discrete series, are no evidence (White 1980).
             fits = np.square(projection.fitted(self.innovations))
             spread = (fits * np.square(self.innovations)).sum(axis=0)
             spread /= fits[self._search.used].sum(axis=0) * (1 + 2 * dof / self._n) + _FLOOR
             statistics = statistics / np.maximum(spread, 1)
-            if term.family.startswith("wave") and maker.n_trials == 1:
+            is_known = rank[0] is False or any(t.family == term.family for t in terms)
+            if term.family.startswith("wave") and maker.n_trials == 1 and not is_known:
                 # The background is uncertain, and in a short series a missed cycle costs more.
-                prominence = maker.prominence(term.period, self.cleaned)
+                prominence = maker.prominence(term.period, self._flattened())
                 statistics = np.minimum(statistics, prominence * (1 + 3 * _SHORT / self._n))
             if self._margin(statistics, dof, term) > 0:
                 return term
         return None
+
+    def _flattened(self) -> np.ndarray:
+        """The series less their first-order memory, which tilts the spectrum at a slow peak."""
+        memory = self._gram[:, 0, 1] / (self._gram[:, 1, 1] + self._floor)
+        return self._lags[..., 0] - memory * self._lags[..., 1]
 
     def _gains(self, explained: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each term and series, the likelihood-ratio and the score statistic of adding it.

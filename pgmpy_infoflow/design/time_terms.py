@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import islice
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from scipy import fft, sparse
 
-from ..regression.projection import Basis
+from ..regression.projection import Basis, Projection
 from .alignment import elapsed_steps
 from .timeline import Timeline
 
@@ -26,6 +28,11 @@ _CURVES = 4
 # only this share of the frequencies that were tried.
 _STEADY = 1 / 3
 _MONDAY = pd.Timestamp("2001-01-01")
+_OVERTONES = (2, 3, 4)
+# The coefficients of each mean of a cycle that changes: a line, a parabola, and nested splines.
+_ENVELOPES = (2, 3, 4, 7, 19)
+# Each of them gets this many turns of the cycle, and those of a spline twice as many.
+_TURNS_A_COEFFICIENT = 4
 # A year of days.
 _LONGEST_SEASON = 366
 # No season under this many standard errors could pass its test, which is slow to set up.
@@ -53,6 +60,8 @@ class Term:
         Whether each trial has coefficients of its own.
     period
         For a cycle, its length in steps.
+    finer
+        The terms that may describe what this one leaves, such as the same cycle at a changing size.
     """
 
     name: str
@@ -62,6 +71,7 @@ class Term:
     n_tried: float = field(default=1, compare=False)
     is_per_trial: bool = False
     period: float = 0.0
+    finer: Callable[[], Iterable[Term]] = field(default=tuple, compare=False)
 
     @cached_property
     def basis(self) -> Basis:
@@ -76,46 +86,94 @@ class Terms:
         self.steps = elapsed_steps(timeline)
         self.span, self.n_trials = int(self.steps.max()) + 1, len(timeline.trial_starts)
         self._share, self._stamps = self.steps / self.span, timeline.steps()
+        self.projections: dict[bytes, dict[Term, Projection]] = {}
+
+    @classmethod
+    def of(cls, timeline: Timeline) -> Terms:
+        """The one maker that the searches of a timeline share."""
+        if "terms" not in timeline.scratch:
+            timeline.scratch["terms"] = cls(timeline)
+        return cast(Terms, timeline.scratch["terms"])
 
     def line(self) -> Term:
         return Term("a linear trend", "trend", 1, lambda: self._share[None])
 
-    def trends(self) -> Iterator[Term]:
+    @cached_property
+    def trends(self) -> list[Term]:
         """A line, a parabola, and cubic splines whose knots are nested."""
-        yield self.line()
-        yield Term("a curved trend", "trend", 2, lambda: self._share ** np.c_[1:3], _CURVES)
+        terms = [
+            self.line(),
+            Term("a curved trend", "trend", 2, lambda: self._powers(2)[1:], _CURVES),
+        ]
         pieces = 1
         while pieces <= min(max(self.span / _SHORTEST_PIECE, 1), _MOST_PIECES):
             name = f"a smooth trend with {pieces + 2} degrees of freedom"
-            yield Term(name, "trend", pieces + 2, partial(_spline, self._share, pieces), _CURVES)
+            terms.append(
+                Term(name, "trend", pieces + 2, partial(_spline, self._share, pieces), _CURVES)
+            )
             pieces *= 2
+        return terms
 
     def season(self, period: int) -> Term:
         """A mean for each step of a cycle."""
-        name = f"a cycle of {period} steps"
-        return Term(name, name, period - 1, lambda: indicators(self.steps % period), period=period)
+        return self._means(f"a cycle of {period} steps", self.steps % period, period)
+
+    def _means(self, name: str, slots: np.ndarray, period: float) -> Term:
+        """A mean for each slot, which may follow a line, a parabola or a spline over the turns."""
+        slots = (np.cumsum(np.bincount(slots) > 0) - 1)[slots]
+        count = int(slots.max()) + 1
+        family = f"{name} in {count}"
+
+        def build(width: int) -> Basis:
+            shape = _spline(self._share, width - 3) if width > 3 else self._powers(width - 1)
+            # Differences between slots leave what they all share to the trend.
+            each = by_group(shape, slots)
+            return each[width:] - each[:-width]
+
+        def finer() -> Iterator[Term]:
+            for width in _ENVELOPES if self.n_trials == 1 and count <= _LONGEST_SEASON else ():
+                if count * width * _TURNS_A_COEFFICIENT * (1 + (width > 4)) <= len(slots):
+                    size, changing = (count - 1) * width, f"{name} that changes"
+                    made = partial(build, width)
+                    yield Term(changing, family, size, made, period=period, finer=finer)
+
+        return Term(name, family, count - 1, partial(indicators, slots), period=period, finer=finer)
+
+    def _powers(self, degree: int) -> np.ndarray:
+        return np.polynomial.legendre.legvander(2 * self._share - 1, degree).T
 
     def wave(self, frequency: float, name: str = "", degree: int = 0) -> Term:
-        """A sinusoid, whose amplitude and phase follow a polynomial of this degree."""
+        """A sinusoid, with its overtones among the finer terms unless it is named as one."""
+        period, own = 1 / frequency, name or f"a cycle of {1 / frequency:.4g} steps"
+        wave = self._sinusoid(own, lambda: frequency * self.steps, period, degree)
+
+        def finer() -> Iterator[Term]:
+            yield from wave.finer()
+            yield from (self.wave(k * frequency, own) for k in _OVERTONES if 2 * k < period)
+            if abs(period - round(period)) < 1e-9 and 3 < period <= self.span / _FEWEST_TURNS:
+                yield (season := self.season(round(period)))
+                yield from season.finer()
+
+        return wave if name else replace(wave, finer=finer)
+
+    def _sinusoid(
+        self, name: str, turns: Callable[[], np.ndarray], period: float, degree: int = 0
+    ) -> Term:
+        """One whose amplitude and phase follow a polynomial of this degree."""
 
         def build() -> np.ndarray:
-            envelope = np.vander(self._share - 0.5, degree + 1).T[:, None]
-            return (envelope * _sinusoid(frequency * self.steps)).reshape(2 * degree + 2, -1)
+            angles = 2 * np.pi * (turns() % 1)
+            # Rounding zeroes the sine of a cycle of two steps.
+            pair = np.array([np.cos(angles), np.sin(angles)]).round(9)
+            return (self._powers(degree)[:, None] * pair).reshape(2 * degree + 2, -1)
 
-        name = name or f"a cycle of {1 / frequency:.4g} steps"
-        return Term(name, f"wave {frequency:.12g}", 2 * degree + 2, build, period=1 / frequency)
+        def finer() -> Iterator[Term]:
+            for higher in (degree + 1, degree + 2):
+                if (higher + 1) * period * _FEWEST_TURNS <= self.span:
+                    yield self._sinusoid(name, turns, period, higher)
 
-    def overtones(self, cycle: Term) -> Iterator[Term]:
-        """What may be left of a cycle once its sinusoid is in."""
-        period = cycle.period
-        yield replace(
-            self.wave(1 / period, cycle.name, cycle.size // 2), is_per_trial=cycle.is_per_trial
-        )
-        if cycle.name != self.wave(1 / period).name or cycle.is_per_trial:
-            return
-        yield from (self.wave(k / period, cycle.name) for k in (2, 3, 4) if 2 * k < period)
-        if abs(period - round(period)) < 1e-9 and 3 < period <= self.span / _FEWEST_TURNS:
-            yield self.season(round(period))
+        words, family = name + " that changes" * (degree > 0), f"wave {period:.12g}"
+        return Term(words, family, 2 * degree + 2, build, period=period, finer=finer)
 
     def peaks(
         self, signals: np.ndarray, is_per_trial: bool, is_white: bool = False
@@ -226,43 +284,40 @@ class Terms:
             return np.empty(0)
         return ((times.tz_localize(None) - _MONDAY) / pd.Timedelta("1D")).to_numpy()
 
+    @cached_property
+    def calendars(self) -> list[Term]:
+        """Every unit's terms, and their means with a line, as memory can absorb the steady part."""
+        terms = [term for unit in CALENDAR for term in self.calendar(unit)]
+        means = (term for term in terms if not term.family.startswith("wave"))
+        return terms + [finer for term in means for finer in islice(term.finer(), 1)]
+
     def calendar(self, unit: str) -> list[Term]:
         """Sinusoids and means by the local clock, if the stamps are dates that resolve `unit`."""
-        if not len(days := self._days):
+        joined = self.timeline.history[1:] > 0
+        if not len(days := self._days) or not joined.any():
             return []
         turns = days / {"day": 1, "week": 7, "year": 365.2425}[unit]
-        gaps = np.diff(turns)[self.timeline.history[1:] > 0]
-        if np.ptp(turns) < _FEWEST_TURNS - 0.1 or not len(gaps) or np.median(gaps) > 0.4:
+        if unit == "year" and np.median(np.diff(days)[joined]) >= 28:
+            # Months count as equally long.
+            turns = np.asarray(self._stamps.year + self._stamps.month / 12)
+        gap = np.median(np.diff(turns)[joined])
+        if np.ptp(turns) < _FEWEST_TURNS - 0.1 or gap > 0.4:
             return []
-        name, terms = CALENDAR[unit], []
-        for k in (1, 2, 3, 4):
-            if k * np.median(gaps) < 0.45:
-                terms.append(Term(name, f"{unit} wave {k}", 2, partial(_sinusoid, k * turns), k))
+        name, period = CALENDAR[unit], round(1 / gap, 6)
+        terms = [
+            replace(self._sinusoid(name, partial(np.multiply, k, turns), period / k), n_tried=k)
+            for k in (1, *_OVERTONES)
+            if k * gap < 0.45
+        ]
         if unit == "year":
             slots = [np.asarray(self._stamps.month)]
         else:
             # Days and hours of the week; hours and minutes of the day.
             counts = (7, 168) if unit == "week" else (24, 1440)
             slots = [(turns * count + 1e-6).astype(int) % count for count in counts]
-        for slot in slots:
-            size = int(np.count_nonzero(np.bincount(slot))) - 1
-            if 0 < size < len(slot) / 3:
-                terms.append(Term(name, unit, size, partial(indicators, slot)))
-        return [replace(term, period=1 / np.median(gaps)) for term in dict.fromkeys(terms)]
-
-    def changing(self, cycle: Term) -> Iterator[Term]:
-        """The means of a cycle, each following a spline, as a day's shape does over a year."""
-        if cycle.family.startswith(("day", "week")):
-            slots, name = (24 * (self._days % 1) + 1e-6).astype(int), CALENDAR["day"]
-        else:
-            slots, name = self.steps % round(cycle.period), self.season(round(cycle.period)).name
-        count = int(np.count_nonzero(np.bincount(slots)))
-        for pieces in (1, 4, 16):
-            # Each coefficient gets at least ten turns of the cycle.
-            if 1 < count <= min(len(slots) / (10 * pieces + 30), _LONGEST_SEASON):
-                build = partial(lambda k: by_group(_spline(self._share, k), slots), pieces)
-                size = count * (pieces + 3) - 1
-                yield Term(f"{name} that changes", f"changing {name}", size, build, period=count)
+        means = (self._means(name, slot, period) for slot in slots)
+        terms += [term for term in means if 0 < term.size < len(days) / 3]
+        return list(dict.fromkeys(terms))
 
     def levels(self) -> Term:
         name = "a level for each trial"
@@ -314,12 +369,6 @@ def by_group(basis: Basis, groups: np.ndarray) -> sparse.csr_array:
         (entries.data, (groups[entries.col] * width + entries.row, entries.col)),
         shape=((int(groups.max()) + 1) * width, len(groups)),
     )
-
-
-def _sinusoid(turns: np.ndarray) -> np.ndarray:
-    angles = 2 * np.pi * (turns % 1)
-    # Rounding zeroes the sine of a cycle of two steps.
-    return np.array([np.cos(angles), np.sin(angles)]).round(9)
 
 
 def _spline(share: np.ndarray, pieces: int) -> sparse.csc_array:

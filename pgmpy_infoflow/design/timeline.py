@@ -39,6 +39,15 @@ class Timeline:
     times: pd.Index | None = None
     spacing: Spacing | None = None
 
+    @cached_property
+    def scratch(self) -> dict[str, object]:
+        """What queries have worked out about these steps."""
+        return {}
+
+    def __getstate__(self) -> dict[str, object]:
+        """Workers start afresh, as factorisations cannot be pickled."""
+        return vars(self) | {"scratch": {}}
+
     def trial_numbers(self) -> np.ndarray:
         """For each row, the position of its trial in `trials`."""
         return np.repeat(np.arange(len(self.trial_starts)), self.trial_lengths)

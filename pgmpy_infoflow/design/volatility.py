@@ -5,6 +5,8 @@ Linear estimators are blind to them. The others get these columns to condition o
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from ..regression.search import Candidate, Regressors, Search
@@ -19,44 +21,46 @@ _ORDER = 4
 _FEWEST_ROWS = 50
 
 
-def swings(values: np.ndarray, timeline: Timeline) -> np.ndarray:
+class Swings:
     """The sizes of a standardised series' innovations, by a root that tames their skew."""
-    order = min(timeline.affordable_depth(0.85), _ORDER)
-    rows = np.flatnonzero((timeline.history >= order) & ~np.isnan(values))
-    found = np.full(len(values), np.nan)
-    if len(rows) >= _FEWEST_ROWS:
-        lags = lag_matrix(carried_forward(values[None]), rows, range(order + 1))[:, 0]
-        regressors = Regressors(np.vstack([np.ones(len(rows)), lags[1:]]))
-        found[rows] = np.abs(Search(regressors, lags[:1], range(order + 1)).residuals[0]) ** (2 / 3)
-    return found
 
+    def __init__(self, values: np.ndarray, timeline: Timeline) -> None:
+        order = min(timeline.affordable_depth(0.85), _ORDER)
+        rows = np.flatnonzero((timeline.history >= order) & ~np.isnan(values))
+        self._sizes, self._timeline = np.full(len(values), np.nan), timeline
+        if len(rows) >= _FEWEST_ROWS:
+            lags = lag_matrix(carried_forward(values[None]), rows, range(order + 1))[:, 0]
+            regressors = Regressors(np.vstack([np.ones(len(rows)), lags[1:]]))
+            errors = Search(regressors, lags[:1], range(order + 1)).residuals[0]
+            self._sizes[rows] = np.abs(errors) ** (2 / 3)
 
-def recent_spread(target: np.ndarray, timeline: Timeline) -> np.ndarray | None:
-    """The log of the mean of the target's last swings, if these cluster (Engle 1982)."""
-    seen, row = ~np.isnan(target), np.arange(len(target))
-    if not seen.any():
-        return None
-    first = timeline.trial_starts[timeline.trial_numbers()]
-    sums, counts = (np.r_[0, part.cumsum()] for part in (np.nan_to_num(target), seen))
-    # One swing of the usual size stands in where there are none yet.
-    means = [
-        (sums[:-1] - sums[start] + target[seen].mean()) / (counts[:-1] - counts[start] + 1)
-        for start in (np.maximum(row - window, first) for window in _WINDOWS)
-    ]
-    return _best_predictor(means, target, _RECENT_LEVEL)
+    @cached_property
+    def recent(self) -> np.ndarray | None:
+        """The log of the mean of the last swings, if these cluster (Engle 1982)."""
+        sizes, timeline = self._sizes, self._timeline
+        seen, row = ~np.isnan(sizes), np.arange(len(sizes))
+        if not seen.any():
+            return None
+        first = timeline.trial_starts[timeline.trial_numbers()]
+        sums, counts = (np.r_[0, part.cumsum()] for part in (np.nan_to_num(sizes), seen))
+        # One swing of the usual size stands in where there are none yet.
+        means = [
+            (sums[:-1] - sums[start] + sizes[seen].mean()) / (counts[:-1] - counts[start] + 1)
+            for start in (np.maximum(row - window, first) for window in _WINDOWS)
+        ]
+        return _best_predictor(means, sizes, _RECENT_LEVEL)
 
+    @cached_property
+    def _course(self) -> np.ndarray | None:
+        """What time does to the swings, if anything."""
+        effects = find_time_effects(self._sizes[None], self._timeline, is_rough=True)
+        return effects.course(self._sizes[None])[0] if effects.terms else None
 
-def course_of_spread(swings: np.ndarray, timeline: Timeline) -> np.ndarray | None:
-    """What time does to a series' swings, if anything."""
-    effects = find_time_effects(swings[None], timeline)
-    return effects.course(swings[None])[0] if effects.terms else None
-
-
-def shared_spread(course: np.ndarray | None, lag: int, target: np.ndarray) -> np.ndarray | None:
-    """The log of the course of the source's swings, if the target's follow it too."""
-    return (
-        None if course is None else _best_predictor([np.roll(course, lag)], target, _SHARED_LEVEL)
-    )
+    def course_of(self, other: Swings, lag: int) -> np.ndarray | None:
+        """The log of the course of some swings, `lag` steps before, if these ones follow it."""
+        if other._course is None:
+            return None
+        return _best_predictor([np.roll(other._course, lag)], self._sizes, _SHARED_LEVEL)
 
 
 def _best_predictor(

@@ -102,7 +102,7 @@ class TermSearch:
     evidence for the flow. `inputs` come most promising first, and `budget` is the share of the
     levels that this search gets. `weight` is the share of the test's level that the surest such
     term was allotted, or zero while there is none, and `p_value` is its own after the search.
-    `n_alike` searches share the limit on work.
+    `n_alike` searches share the limit on work, and the `straight` inputs are tried only as lines.
     """
 
     def __init__(
@@ -116,13 +116,16 @@ class TermSearch:
         n_alike: int = 1,
         least_effect: float = 1.0,
         are_clusters: bool = False,
+        straight: Collection[Input] = (),
     ) -> None:
         self.tested, self._budget, self.weight = tested, budget, 0.0
         self.p_value = 1.0
         self._candidates: dict[object, dict[Group, Candidate]] = {}
+        offered = [*_groups([own for own in inputs if own not in straight], outcome)]
+        offered += [("line", [line(variable)]) for variable in straight]
         groups = {
             tuple(dict.fromkeys(map(_canonical, terms))): kind
-            for kind, terms in _groups(inputs, outcome)
+            for kind, terms in offered
             if all(len(term) == 1 or width_of(term) <= _WIDEST for term in terms)
         }
         self._groups = {terms: (kind, self.is_tested(terms)) for terms, kind in groups.items()}

@@ -81,14 +81,17 @@ def fit_unsearched(outcome: np.ndarray, mean: Model, scale_terms: Sequence[Term]
 def fit_location_scale(outcome: np.ndarray, mean: Model, search: TermSearch) -> Model:
     """A location and a log scale: the least-squares `mean`, unless tails are heavy or cut off."""
     weights = mean.weights
-    family, start = _likeliest_family(outcome, weights, mean.predictors[0], np.zeros(len(outcome)))
+    # About the variance of a fitted location, below which no noise can be seen.
+    blur = float(np.median(np.square(outcome - mean.predictors[0]))) * mean.cost
+    flat = np.zeros(len(outcome))
+    family, start = _likeliest_family(outcome, weights, blur, mean.predictors[0], flat)
     model = Model(family, outcome, weights, [mean.terms[0], ()], start, _RIDGES, like=mean)
     if family != LocationScale():
         model = model.grown(search, [0.25, 0])
     model = model.grown(search, [0, 0.25])
     # A changing scale looks like heavy tails, and a rough location blurs an edge.
     for _ in _POWERS if family != LocationScale() or len(model.terms[1]) > 1 else ():
-        family, start = _likeliest_family(outcome, weights, *model.predictors)
+        family, start = _likeliest_family(outcome, weights, blur, *model.predictors)
         if family == model.family:
             break
         model = Model(family, outcome, weights, model.terms, start, _RIDGES, like=model)
@@ -96,7 +99,11 @@ def fit_location_scale(outcome: np.ndarray, mean: Model, search: TermSearch) -> 
 
 
 def _likeliest_family(
-    outcome: np.ndarray, weights: np.ndarray, location: np.ndarray, log_scale: np.ndarray
+    outcome: np.ndarray,
+    weights: np.ndarray,
+    blur: float,
+    location: np.ndarray,
+    log_scale: np.ndarray,
 ) -> tuple[Family, np.ndarray]:
     """The tails that suit the residuals, and predictors near the best under them."""
     residuals = (outcome - location) * np.exp(-log_scale)
@@ -106,11 +113,11 @@ def _likeliest_family(
         powers = np.square(residuals / largest) ** (power // 2)
         return float(largest * np.average(powers, weights=weights) ** (1 / power))
 
-    scales: dict[Family, float] = {LocationScale(): norm(2)}
+    scales: dict[Family, float] = {LocationScale(blur=blur): norm(2)}
     if not looks_normal(residuals) and norm(2) > _LEAST_SCALE:
         # The divisor is near Student's upper quartile.
         spread = float(np.median(np.abs(residuals)))
-        scales |= {LocationScale(dof): spread / (0.67 + 0.3 / dof) for dof in _TAILS}
+        scales |= {LocationScale(dof, blur): spread / (0.67 + 0.3 / dof) for dof in _TAILS}
         scales |= {
             ExponentialPower(power): norm(power)
             for power in _POWERS

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -40,12 +40,18 @@ class Mean:
 
 @dataclass(frozen=True)
 class LocationScale:
-    """Student's t, with a location and a log scale. Infinite `dof` gives the normal."""
+    """Student's t, with a location and a log scale. Infinite `dof` gives the normal.
+
+    `blur` is added to each squared residual. Without it the likelihood has no maximum, as the scale
+    can vanish at rows that the location fits exactly (Ciuperca, Ridolfi and Idier 2003).
+    """
 
     dof: float = math.inf
+    blur: float = field(default=0.0, compare=False)
 
     def log_likelihood(self, outcome: np.ndarray, predictors: np.ndarray) -> np.ndarray:
-        squares, dof = np.square((outcome - predictors[0]) * np.exp(-predictors[1])), self.dof
+        squares = (np.square(outcome - predictors[0]) + self.blur) * np.exp(-2 * predictors[1])
+        dof = self.dof
         if dof == math.inf:
             return -(squares + math.log(2 * math.pi)) / 2 - predictors[1]
         constant = gammaln((dof + 1) / 2) - gammaln(dof / 2) - math.log(dof * math.pi) / 2
@@ -56,7 +62,7 @@ class LocationScale:
     ) -> tuple[np.ndarray, np.ndarray]:
         precision, tail = np.exp(-predictors[1]), 1 / self.dof
         residuals = (outcome - predictors[0]) * precision
-        squares = residuals**2
+        squares = residuals**2 + self.blur * precision**2
         weights = (1 + tail) / (1 + tail * squares)
         # The mean observed curvature keeps the sandwich variance right if the noise is not t.
         slope = max(np.mean(weights * (1 - tail * squares) / (1 + tail * squares)), 0.2)

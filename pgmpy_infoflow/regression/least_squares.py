@@ -66,5 +66,8 @@ def whitening(covariance: np.ndarray, tolerance: float = NEGLIGIBLE) -> np.ndarr
 
 def group_sums(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The sums of `values`, of shape (columns, rows), over the rows of each numbered group."""
-    size = int(groups.max()) + 1
+    size, steps = int(groups.max()) + 1, np.diff(groups.astype(np.intp), prepend=-1)
+    if len(starts := np.flatnonzero(steps)) == size and (steps[starts] == 1).all():
+        # Blocks of consecutive rows add up several times as fast.
+        return np.add.reduceat(values, starts, axis=1, dtype=float)
     return np.array([np.bincount(groups, row, size) for row in values]).reshape(-1, size)

@@ -18,6 +18,9 @@ COLLINEAR = 1e-8
 ROWS_A_COEFFICIENT = 4
 # Wider candidates are indicators, whose directions each have rows of their own.
 _MOST_STUDENTISED = 100
+# Design effects are slow to compute. Once there are this many, a candidate that would fail at their
+# lower quartile is passed over.
+_ENOUGH_EFFECTS = 8
 
 # For each size of candidate: their numbers, their columns and what `Search._inverses` gives.
 Inverted = list[tuple[list[int], np.ndarray, np.ndarray, np.ndarray]]
@@ -151,8 +154,11 @@ class Search:
         ranks = (width - COLLINEAR * np.einsum("gaa->g", inverses)).round().clip(0, width)
         return inverses / size * (ranks > 0)[:, None, None], ranks
 
-    def design_effect(self, candidate: Candidate) -> float:
-        """How many times the robust variance of a candidate's coefficients is the textbook one."""
+    def design_effect(self, candidate: Candidate, enough: float = np.inf) -> float:
+        """How many times the robust variance of a candidate's coefficients is the textbook one.
+
+        The work stops once that is known to be `enough`.
+        """
         values, own = self._regressors.values, list(candidate.columns)
         (left,), (size,) = self._unexplained([candidate.columns])
         white = whitening(left, COLLINEAR) / np.sqrt(size)
@@ -172,11 +178,7 @@ class Search:
         effect = max(float(robust / spread) if spread > 0 else 1.0, self._regressors.least_effect)
         if self._regressors.are_clusters and (units := self._regressors.units) is not None:
             effect = max(effect, between_effect(basis, self._values, self.residuals[0], units))
-        if (
-            self._regressors.units is None
-            and len(errors) == 1
-            and 1 < len(own) <= _MOST_STUDENTISED
-        ):
+        elif effect < enough and len(errors) == 1 and 1 < len(own) <= _MOST_STUDENTISED:
             # A few rows can rule one direction of many, which the robust score test allows for.
             scores = basis * (self._white.T @ self.residuals)
             total = scores.sum(axis=1)
@@ -193,6 +195,8 @@ class Search:
         times. Returns those added."""
         waiting = [candidate for candidate in candidates if candidate not in self.chosen]
         before, n_rows = len(self.chosen), self._responses.shape[1]
+        effects: list[float] = []
+        usual_effect = 1.0
         while waiting and len(self.chosen) < before + most:
             statistics, dof = self.statistics(waiting)
             # Quantiles are slow to compute, and most candidates are below this bound on theirs.
@@ -205,8 +209,12 @@ class Search:
             failed = set()
             for number in np.argsort(-margins)[: np.count_nonzero(margins > 0)]:
                 failed.add(number)
-                margin = statistics[number] / self.design_effect(waiting[number]) - needed[number]
-                if margin > 0:
+                if (room := statistics[number] / needed[number]) < usual_effect:
+                    continue
+                effects.append(self.design_effect(waiting[number], room))
+                if len(effects) >= _ENOUGH_EFFECTS:
+                    usual_effect = sorted(effects)[len(effects) // 4]
+                if (margin := statistics[number] / effects[-1] - needed[number]) > 0:
                     self.chosen.append(waiting[number])
                     self.margins[waiting[number]] = float(margin)
                     self._refit()

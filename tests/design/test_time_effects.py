@@ -118,3 +118,52 @@ def test_mutual_information_stays_plain_association():
 def test_bad_time_effects_name_their_cause(option, message):
     with pytest.raises(pif.InfoFlowError, match=message):
         flow(linked(np.random.default_rng(0)), time_effects=option)
+
+
+def test_a_season_that_grows_is_one_term():
+    months = pd.date_range("2001", periods=180, freq="MS")
+    for rng in np.random.default_rng(0).spawn(5):
+        data = linked(rng, 180).set_index(months)
+        season = np.resize(rng.normal(size=12), 180) * np.linspace(1, 12, 180)
+        found = flow(data.add(season, axis=0))
+        assert "a yearly cycle that changes" in found.adjusted_for
+        assert found.bits == pytest.approx(flow(data).bits, abs=0.12)
+
+
+def test_a_walk_lends_none_of_its_drift_to_a_cycle():
+    walks = (0.5 + np.random.default_rng(0).normal(size=(40, 600))).cumsum(axis=1)
+    effects = find_time_effects(walks[:1], build_timeline(600, None, None), [12])
+    # Plain means would rise by 11 * 0.5 from the first step of the cycle to the last.
+    assert np.ptp(effects.course(walks), axis=1).mean() < 1
+
+
+def test_a_drifting_walk_has_a_trend():
+    walks = (0.5 + np.random.default_rng(0).normal(size=(2, 600))).cumsum(axis=1)
+    assert find_time_effects(walks, build_timeline(600, None, None)).size("trend")
+
+
+@pytest.fixture(scope="module")
+def climate():
+    co2 = sm.datasets.co2.load_pandas().data["co2"].resample("MS").mean()
+    sea = sm.datasets.elnino.load_pandas().data.set_index("YEAR").to_numpy().ravel()
+    sea = pd.Series(sea, pd.date_range("1950", periods=len(sea), freq="MS"))
+    return pd.DataFrame({"sea": sea, "co2": co2}).dropna()
+
+
+@pytest.mark.parametrize("first", ["1958", "1964-06", "1965", "1975"])
+def test_el_nino_leads_carbon_dioxide_by_months_and_not_the_reverse(climate, first):
+    series = pif.TimeSeries(climate.loc[first:])
+    forward, back = (pif.information_flow(series, *p) for p in [("sea", "co2"), ("co2", "sea")])
+    assert 4 <= -forward.source[0][1] <= 9
+    assert any(words.startswith("a yearly cycle") for words in forward.adjusted_for)
+    assert back.p_value > 0.05
+    assert back.bits < 0.005 < forward.bits
+
+
+def test_noise_carries_nothing_to_heavy_tailed_breathing(reference_data):
+    """A fitted scale must not vanish at the few rows that a curved location fits exactly."""
+    breath = np.loadtxt(reference_data / "heart_breath.txt", comments=("%", "#"))[:, 1]
+    rng = np.random.default_rng(0)
+    for start in range(0, 800, 100):
+        data = pd.DataFrame({"x": rng.normal(size=400), "y": breath[start : start + 400]})
+        assert pif.information_flow(pif.TimeSeries(data), "x", "y").interval[1] < 0.15
