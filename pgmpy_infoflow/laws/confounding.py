@@ -33,7 +33,7 @@ class Box:
     def of(cls, extended: TableLaw, ratio: float) -> Box:
         """From the law of `with_natural_source`."""
         size = extended.source.shape[-1]
-        joint = extended.target.reshape(*extended.source.shape, size, -1)
+        joint = extended.target.reshape(*extended.target.shape[:-1], size, -1)
         whole, shown = joint.sum(axis=-2), np.einsum("...aab->...ab", joint)
         low, high = (shown + np.maximum(whole - shown, 0) * factor for factor in (1 / ratio, ratio))
         # No outcome can take more than the others leave, or less.

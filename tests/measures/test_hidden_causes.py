@@ -193,3 +193,11 @@ def test_instrument_bounds_hold_the_flow_and_a_false_instrument_is_caught():
         pif.information_flow(
             pif.Observations(table_rows(tables, 2_000, rng), INSTRUMENTED), "X", "Y"
         )
+
+
+def test_a_rare_cell_leaves_the_flow_at_a_ratio_of_one():
+    counts = pd.DataFrame({"z": [*"aaaabbbb"], "x": [0, 0, 1, 1] * 2, "y": [0, 1] * 4})
+    counts["n"] = [80, 20, 50, 50, 60, 3, 40, 45]
+    rows = pif.Observations(counts, [("z", "x"), ("z", "y"), ("x", "y")], weights="n")
+    first = pif.sensitivity(rows, "x", "y", strengths=[1, 2]).iloc[0]
+    assert first["least"] == pytest.approx(pif.information_flow(rows, "x", "y").bits, abs=0.002)
