@@ -25,6 +25,7 @@ _IGNORED = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _PROPERTY = re.compile(r'(?<=[{;])\s*property\s(?!\s*[,}])(?:"[^"\n]*"|[^;{}"])*;')
 _BLOCK = re.compile(r"(network|variable|probability)\b([^{}]*)\{([^{}]*(?:\{[^{}]*\}[^{}]*)?)\}")
 _TYPE = re.compile(r"\s*type\s+discrete\s*\[\s*(\d{1,9})\s*\]\s*\{(.*)\}\s*;?\s*", re.DOTALL)
+_ROW = re.compile(r"^(?:\((.*)\)|(table|default))([^()]*)$", re.DOTALL)
 
 
 def read_model(path: Path) -> Network:
@@ -112,14 +113,12 @@ def _table(names: list[str], body: str, states: dict[Name, list[str]]) -> Table:
     rows, default = np.full([*shape[1:], shape[0]], np.nan), np.full(shape[0], np.nan)
     for statement in filter(None, map(str.strip, body.split(";"))):
         try:
-            ((listed, word, figures),) = re.findall(
-                r"(?s)^(?:\((.*)\)|(table|default))(.*)", statement
-            )
-            numbers = np.array(figures.replace(",", " ").split(), float)
+            ((listed, word, figures),) = _ROW.findall(statement)
+            numbers = [*map(float, figures.replace(",", " ").split())]
             if word == "table":
-                rows = np.moveaxis(numbers.reshape(shape), 0, -1)
+                rows = np.moveaxis(np.reshape(numbers, shape), 0, -1)
             elif word == "default":
-                default = numbers.reshape(shape[0])
+                default = np.reshape(numbers, shape[0])
             else:
                 given = zip(parents, _words(listed, len(parents)), strict=True)
                 row = rows[tuple([states[name].index(state) for name, state in given])]
@@ -131,8 +130,9 @@ def _table(names: list[str], body: str, states: dict[Name, list[str]]) -> Table:
                 f"cannot read {shown(statement)} in the table of {node}: a row is a new "
                 f"configuration of its parents' states, then {shape[0]} numbers"
             ) from None
-    rows = np.where(np.isnan(rows[..., :1]), default, rows)
-    for codes in np.argwhere(np.isnan(rows[..., 0]))[:1]:
-        lacking = ", ".join(states[name][code] for name, code in zip(parents, codes, strict=True))
+    rows[is_lacking := np.isnan(rows[..., 0])] = default
+    if math.isnan(default[0]) and is_lacking.any():
+        first = zip(parents, np.argwhere(is_lacking)[0], strict=True)
+        lacking = ", ".join(states[name][code] for name, code in first)
         raise InfoFlowError(f"the table of {node} has no row for ({lacking})")
     return Table(names, np.moveaxis(rows, -1, 0).copy(), {name: states[name] for name in names})
