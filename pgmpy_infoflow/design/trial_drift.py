@@ -14,7 +14,7 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.fft import dct, idct
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from ..regression.least_squares import NEGLIGIBLE, least_squares, whitening
 from ..regression.terms import FEW_LEVELS
@@ -35,6 +35,8 @@ _RIDGE, _EXACT = 1e-9, 1e-7
 _RUNS_A_VALUE, _MOST_VALUES = 5, 32
 # Subtracting a drift would smear a value that more than this share of the trials have.
 _HEAVY_TIE = 0.12
+# Each closes a tenth or more of the gap where one trial in 40 has the rarer outcome.
+_ITERATIONS = 30
 
 
 @lru_cache(maxsize=32)
@@ -97,9 +99,9 @@ class DriftRegression:
         volumes = np.log(spectra) @ np.diff(edges) + np.linalg.slogdet(gram)[1]
         volumes[0] -= 2 * np.log(_NO_DRIFT / (1 - _NO_DRIFT) * (len(spectra) - 1))
         posterior = softmax(-(volumes[:, None] + dof * np.log(noises)) / 2, axis=0)
-        # Few trials show the slowest drift. A mean of cubes over the posterior allows for that
-        # doubt as Student's t would; the plain mean gives 8 to 11% false positives in four blocks.
-        weights = 1 / np.cbrt((posterior * noises**3).T @ spectra**3)
+        # Few trials show the slowest drift. A mean of fourth powers over the posterior allows for
+        # that doubt as Student's t would; the plain mean gives 8 to 11% false positives in blocks.
+        weights = ((posterior * noises**4).T @ spectra**4) ** -0.25
 
         self.gram = np.tensordot(weights, grams, 1)
         self._cross = np.einsum("rb,bkr->rk", weights, crosses)[..., None]
@@ -114,6 +116,27 @@ class DriftRegression:
         x, y = self._cosines
         slopes = least_squares(self.gram[:, :size, :size], self._cross[:, :size])[..., 0]
         return slopes, idct((y - slopes @ x[:size]) * self._weights, norm="ortho")
+
+    def log_odds(self, events: np.ndarray) -> np.ndarray:
+        """The drift of the one row, if that holds binary `events`, on the scale of their log odds.
+
+        This is penalised quasi-likelihood (Breslow and Clayton 1993). Giving every trial the
+        largest weight, a quarter, keeps the cosines independent (Böhning and Lindsay 1988).
+        """
+        x, (noise,), n = self._cosines[0], self.noise, len(events)
+        variance = noise * n * events.var()
+        spectrum = np.maximum(1 / self._weights[0] / noise - 1, 0) / variance
+        weighted, odds = x / (spectrum + 4), np.zeros(n)
+        solver = least_squares(weighted @ x.T + _RIDGE * np.eye(len(x)), weighted)
+        for _ in range(_ITERATIONS):
+            working = dct(odds + 4 * (events - expit(odds)), norm="ortho")
+            left = working - (slopes := solver @ working) @ x
+            odds = idct(working - 4 * left / (spectrum + 4), norm="ortho")
+        # The mode holds too much of each trial's own outcome. With none of it, the part of the
+        # drift that the neighbours miss would count as noise. Half is right, to first order.
+        missed = 1 / np.mean(1 / (spectrum + 1 / variance)) - 1 / variance
+        effects = slopes[self.N_TRENDS :] @ self.predictors[self.N_TRENDS :]
+        return np.asarray(odds - effects - missed / 2 * (events - expit(odds)))
 
 
 @dataclass(frozen=True)
@@ -169,10 +192,12 @@ def hold_drift(
         return Held(Column(steady[0]), (), share, max(1 - share, 0.0))
     # Each trial's drift comes from the other trials, so that it holds none of its own noise.
     # A curve in it could still recover that noise, from how it differs from its neighbours'.
-    course = values - fitted - surprises / model.precision[:, None]
+    course, left = values - fitted - surprises / model.precision[:, None], 1 / model.precision
+    if len(np.unique(signal.values)) == 2:
+        course, left = model.log_odds(1.0 * (values[0] > 0))[None], model.noise
     free = _residuals(lines, np.vstack([known, course]))
     seen = np.mean(1 / np.linalg.eigvalsh(free @ free.T).clip(NEGLIGIBLE))
-    absorbed = 1 - seen / np.mean(variance * model.precision)
+    absorbed = 1 - seen / np.mean(variance / left)
     return Held(
         signal, [Column(row, treatment=LINE) for row in course], share, max(float(absorbed), 0.0)
     )
