@@ -219,6 +219,8 @@ def indicators(codes: np.ndarray, most: int = _MOST_VALUES) -> np.ndarray:
 def _codes(columns: Sequence[Column], n: int) -> np.ndarray:
     """An orthonormal basis for the columns' effects: any, for few values, or else parabolas."""
     rows = [np.empty((0, n))]
+    if not columns:
+        return rows[0]
     for column in columns:
         codes = np.unique(column.values, return_inverse=True)[1]
         most = np.clip(np.count_nonzero(np.diff(codes)) / _RUNS_A_VALUE, FEW_LEVELS, _MOST_VALUES)

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from ..estimators.message.screening import Nodes, Test
 from ..inference.nulls import permutation_p_value
 from ..queries import LEVEL, Options
 from ..tasks import run_all
-from .message_steps import ExactSteps, Steps, Subject
+from .message_steps import Evidence, ExactSteps, Steps, Subject
 from .rows import ZERO_BITS
 
 # For each signal, what to give with it, smallest first.
@@ -27,13 +27,6 @@ Conditions: TypeAlias = Mapping[Nodes, Sequence[Nodes]]
 
 # Scores have single precision, which must not break a tie between the data and a permutation.
 _TIE = 1e-4
-
-
-class Evidence(NamedTuple):
-    """A test's statistic, and a guide to its effect's size. By default there is none."""
-
-    statistic: float = ZERO_BITS
-    strength: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -80,7 +73,8 @@ def _screen(steps: Steps, tests: list[Test], step: int) -> tuple[dict[Test, Evid
     for test, score in steps.scores(step, tests).items() if steps.n_draws else ():
         # Each size of subset gets an equal share of the error rate, however many subsets it has.
         log_weight = ZERO_BITS + math.log(len(tests) / sizes[len(test[1])])
-        found[test] = Evidence(log_weight - log_ndtr(_TIE - score.observed), score.strength)
+        statistic = log_weight - log_ndtr(_TIE - score.observed)
+        found[test] = Evidence(statistic, score.strength, score.is_line)
         largest = np.maximum(largest, log_weight - log_ndtr(-score.null))
     return found, largest
 
@@ -94,9 +88,9 @@ def _cells(
     step, tested = item
 
     def amount(signal: Nodes, given: Nodes) -> Amount:
-        statistic = tested.get((signal, given), Evidence()).statistic
+        evidence = tested.get((signal, given), Evidence())
         try:
-            found = steps.estimate(step, (signal, given), statistic, largest)
+            found = steps.estimate(step, (signal, given), evidence, largest)
         except TooLargeError:
             raise
         except InfoFlowError as error:

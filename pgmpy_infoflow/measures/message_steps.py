@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from ..design.trials import Trials, changes_in_trials
 from ..errors import InfoFlowError
-from ..estimators import choice
+from ..estimators.message import steps
 from ..estimators.message.scores import Score
 from ..estimators.message.screening import Nodes, Test, screen
 from ..graphs.lagged import as_nodes
@@ -23,9 +23,18 @@ from ..systems.data import described
 from ..systems.network import Network
 from ..systems.series import TimeSeries
 from ..variables import Group, Names, as_group, is_timed, label, labels, require_known, without
+from .rows import ZERO_BITS
 
 # A step's own null gives only its bias, which this many draws fix to a tenth of its spread.
 _BIAS_DRAWS = 99
+
+
+class Evidence(NamedTuple):
+    """A `Score` on the scale of the whole family. By default there is none."""
+
+    statistic: float = ZERO_BITS
+    strength: float = 0.0
+    is_line: bool = False
 
 
 class RecordedSteps:
@@ -48,16 +57,17 @@ class RecordedSteps:
     def scores(self, step: int, tests: Sequence[Test]) -> dict[Test, Score]:
         return screen(self._estimator, self._trials, step, tests, self._orders)
 
-    def estimate(self, step: int, test: Test, statistic: float, largest: np.ndarray) -> Estimate:
-        """Design, fit, law, inference. The last two arguments are those of `family_wise`."""
+    def estimate(self, step: int, test: Test, evidence: Evidence, largest: np.ndarray) -> Estimate:
+        """Design, fit, law, inference. `largest` is that of `family_wise`."""
         if (analysis := self._trials.design(step, *test)) is None:
             notes = ("the signal or the message is constant at this step",)
             interval, p_value = ((0.0, 0.0), 1.0) if self.n_draws else (None, None)
             return Estimate(bits=0.0, raw_bits=0.0, interval=interval, p_value=p_value, notes=notes)
         plan, design = analysis
-        fit = choice.fit(self._estimator, plan, design, self._options)
+        fit = steps.fit(self._estimator, plan, design, self._options, evidence.is_line)
         if self.n_draws:
-            return described(family_wise(fit, statistic, largest, self._options), design, None)
+            found = family_wise(fit, evidence.statistic, largest, self._options)
+            return described(found, design, None)
         return described(estimate(fit, plan, design, self._options), design, None)
 
 
@@ -74,7 +84,7 @@ class ExactSteps:
     def scores(self, step: int, tests: Sequence[Test]) -> dict[Test, Score]:
         return {}
 
-    def estimate(self, step: int, test: Test, statistic: float, largest: np.ndarray) -> Estimate:
+    def estimate(self, step: int, test: Test, evidence: Evidence, largest: np.ndarray) -> Estimate:
         now = int(self.times[step])
         signal, given = (tuple((name, now + lag) for name, lag in nodes) for nodes in test)
         if absent := without(signal + given, self._nodes):

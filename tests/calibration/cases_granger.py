@@ -71,6 +71,12 @@ def evoked(simulate, rng, shape):
     return simulate(rng, shape) + response + 10 * rng.normal(size=(shape[0], 1, 2))
 
 
+def brief_response(rng, shape):
+    """A smooth bump that reaches y two steps after x, and so passes for memory and for a link."""
+    steps = np.arange(shape[1])[:, None] - shape[1] / 3 - np.array([0, 2])
+    return coupled(REVERSE, rng, shape) + 5 * np.exp(-((steps / 4) ** 2))
+
+
 WEAK, STRONG = [[0.5, 0], [0.1, 0.5]], [[0.9, 0], [0.5, 0.3]]
 REVERSE = [[0.5, 0.5], [0, 0.7]]
 
@@ -90,6 +96,7 @@ ONE_RECORDING = {
     "shared volatility": (shared_volatility, 0, 2, [500]),
 }
 EACH_TRIAL = {
+    "brief response": (brief_response, 0, 2, [(5, 100)]),
     "fading response": (partial(drifting, partial(autoregressive, [0.3])), 0, 1, [(40, 40)]),
     "evoked, reverse coupling": (partial(evoked, partial(coupled, REVERSE)), 0, 1, [(30, 50)]),
     "random walks": (walks, 0, 2, [(20, 50)]),
@@ -97,6 +104,7 @@ EACH_TRIAL = {
     "strong coupling": (partial(coupled, STRONG), true_bits(STRONG), 1, [(20, 200)]),
 }
 POOLED = {
+    "brief response": (brief_response, 0, "auto", [(5, 100)]),
     "evoked, reverse coupling": (
         partial(evoked, partial(coupled, REVERSE)),
         0,

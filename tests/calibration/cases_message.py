@@ -150,6 +150,7 @@ for block in (1, 25):
         simulate = partial(drifting_choice, block, effect)
         DESIGNS[f"{layout}, {name}"] = simulate, (200, 2), (), choice_bits(effect)
 DESIGNS |= {
+    "few trials, a shift": (partial(drifting, 1, "no drift", SHIFT), (40, 2), (), SHIFT_BITS),
     "blocks of 10 with their own amounts, a random drift": (dosed, (200, 2), (), 0),
     "blocks of 25, drifting counts": (partial(drifting, 25, "drifting counts", 0), (200, 2), (), 0),
     "two blocks, no drift": (partial(drifting, 100, "no drift", 0), (200, 2), (), 0),

@@ -10,6 +10,7 @@ from statsmodels.tsa.stattools import grangercausalitytests
 import pgmpy_infoflow as pif
 from pgmpy_infoflow.papers.schalkwijk_kailath import simulate_schalkwijk_kailath
 from tests.calibration.cases_granger import (
+    brief_response,
     REVERSE,
     STRONG,
     coupled,
@@ -147,3 +148,10 @@ def test_a_drifting_response_does_not_fool_the_permutations():
     naive, adjusted = np.mean(bits, axis=0)
     assert adjusted < 0.007 < naive
     assert "response" in found[1].adjusted_for[0]
+
+
+@pytest.mark.parametrize("lags", ["auto", 2])
+def test_five_trials_show_a_smooth_response(lags):
+    for rng in np.random.default_rng(0).spawn(5):
+        series = series_of(brief_response(rng, (5, 100)), lags)
+        assert "a response that the trials share" in str(pif.granger(series, "x", "y").adjusted_for)

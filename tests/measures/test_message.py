@@ -182,6 +182,20 @@ def test_drift_does_not_absorb_a_message_in_blocks(rng):
     assert np.mean([table["bits"][1] for table in tables]) == pytest.approx(0.316, abs=0.05)
 
 
+@pytest.mark.parametrize("block", [1, 10])
+def test_a_binary_signal_has_the_bits_that_it_would_with_its_drift_known(block, rng):
+    """Without the drift it shares 0.110 bits with the message, and with it 0.151."""
+    message, signals = cases_message.drifting_choice(block, 1.5, rng, (20_000, 1))
+    table = pif.message_information(trials_of(message, **signals), "m", "x", n_resamples=0)
+    assert table["bits"].item() == pytest.approx(cases_message.choice_bits(1.5), rel=0.1)
+
+
+def test_few_trials_still_show_a_curve(rng):
+    message = rng.normal(size=60)
+    signal = np.abs(message)[:, None] + 0.4 * rng.normal(size=(60, 9))
+    assert pif.message_information(trials_of(message, x=signal), "m", "x")["bits"].median() > 0.4
+
+
 def test_the_drift_regression_is_generalised_least_squares(rng):
     message = np.arange(2000) // 40 % 2 - 0.5
     errors = lfilter([0.3], [1, -0.95], rng.normal(size=(200, 2000))) + rng.normal(size=(200, 2000))

@@ -12,9 +12,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtrc
 
 from ...design.trial_drift import DriftRegression, drifts
 from ...design.trials import Trials
+from ...queries import LEVEL
 from ...regression.least_squares import regress
 from .features import Features, Strata, Variable
 
@@ -26,11 +28,15 @@ _BATCH_NUMBERS = 1 << 18
 
 @dataclass(frozen=True)
 class Score:
-    """A roughly standard normal statistic, its null draws, and a guide to the effect's size."""
+    """A roughly standard normal statistic, its null draws, and a guide to the effect's size.
+
+    If it `is_line`, the features beyond the plain ones show no more than chance.
+    """
 
     observed: float
     null: np.ndarray
     strength: float
+    is_line: bool = False
 
 
 def scores(
@@ -101,7 +107,9 @@ def _score(
             strength = max(strength, explained[:rows, :columns].sum() - df / n)
     # Squared correlations saturate, so the linear part is counted as information.
     linear = np.minimum(np.linalg.svdvals(left.linear @ right.linear.T) ** 2, 1 - 1e-15)
-    return Score(float(best[0]), best[1:], strength - (np.log1p(-linear) + linear).sum())
+    plain, whole = squares[: left.n_plain, 0, : right.n_plain], squares[:, 0]
+    is_line = not chdtrc(max(whole.size - plain.size, 1), whole.sum() - plain.sum()) < LEVEL
+    return Score(float(best[0]), best[1:], strength - (np.log1p(-linear) + linear).sum(), is_line)
 
 
 def _tiers(features: Features) -> list[int]:
