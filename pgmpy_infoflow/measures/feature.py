@@ -12,7 +12,8 @@ from ..inference.feature import against_shuffled_message, against_shuffled_sourc
 from ..limits import require_memory
 from ..queries import LEVEL, Options, Seed
 from ..systems.series import TimeSeries
-from ..variables import Group, Name, Names, as_group, label, labels, require_disjoint, require_known
+from ..variables import Names, as_group, label, labels, require_disjoint, require_known
+from .granger import recorded
 from .result import sentence
 from .rows import Row
 
@@ -73,7 +74,14 @@ def feature_transfer(
     between brain regions, Advances in Neural Information Processing Systems 36.
     """
     options, message = Options(n_resamples, rng), as_group(message)
-    ends = _checked(series, message, source, target)
+    series, sources, targets = (
+        recorded(series, "feature transfer"),
+        *map(as_group, (source, target)),
+    )
+    if not message or len(sources) != 1 or len(targets) != 1:
+        raise InfoFlowError("feature transfer takes a message, one source and one target")
+    require_known(ends := (sources[0], targets[0]), series.variables, "a series")
+    require_disjoint(message=message, source=sources, target=targets)
     columns = {name: series.column(name) for name in message + ends}
     trials = Trials(series.timeline, columns, message, series.time_effects)
     model = informations(series.estimator, trials, ends)
@@ -126,19 +134,6 @@ def feature_row(
     note = f"mean over steps; it {table.attrs['finding']}"
     row = Row(table["bits"].mean(), p_value=table["p_value"].min(), note=note)
     return row, "{subject} {finding}.".format(**table.attrs)
-
-
-def _checked(series: object, message: Group, source: Names, target: Names) -> tuple[Name, Name]:
-    if not isinstance(series, TimeSeries):
-        raise InfoFlowError(
-            "feature transfer needs recorded trials: give TimeSeries(data, trial=...)"
-        )
-    source, target = as_group(source), as_group(target)
-    if not message or len(source) != 1 or len(target) != 1:
-        raise InfoFlowError("feature transfer takes a message, one source and one target")
-    require_known(source + target, series.variables, "a series")
-    require_disjoint(message=message, source=source, target=target)
-    return source[0], target[0]
 
 
 def _finding(best: pd.DataFrame) -> str:

@@ -101,13 +101,18 @@ def granger(
     return result
 
 
-def as_linear(series: object) -> TimeSeries:
-    """The same series under the linear estimator."""
+def recorded(series: object, measure: str) -> TimeSeries:
     if not isinstance(series, TimeSeries):
         raise InfoFlowError(
-            f"Granger causality is fitted to recorded series, not to a {type(series).__name__}. "
+            f"{measure} is fitted to recorded series, not to a {type(series).__name__}. "
             "Give TimeSeries(data)."
         )
+    return series
+
+
+def as_linear(series: object) -> TimeSeries:
+    """The same series under the linear estimator."""
+    series = recorded(series, "Granger causality")
     return series.retyped(replace(series.typing, estimator="gaussian", bins=None))
 
 

@@ -44,14 +44,15 @@ def message_information(
         One or more columns that keep one value throughout a trial.
     signal, given
         Names, which stand for the value at t, or lagged names such as `("bob", -1)`.
-
-    The other arguments are those of `information_flow`.
+    n_resamples, rng, n_jobs
+        The permutations of the trials (0 skips the tests), their seed, and the number of workers.
 
     Returns
     -------
-    A table indexed by time, with `bits`, `raw_bits`, the 95% interval `low` to `high`, `p_value`,
-    `significant` and `note`. The p-values bound the chance of a false positive at any step.
-    `attrs["summary"]` describes the time course.
+    DataFrame
+        Indexed by time, with `bits`, `raw_bits`, the 95% interval `low` to `high`, `p_value`,
+        `significant` and `note`. The p-values bound the chance of a false positive at any step.
+        `attrs["summary"]` describes the time course.
 
     Examples
     --------
@@ -93,20 +94,21 @@ def message_flow(
 
     Parameters
     ----------
+    series, message, n_resamples, rng, n_jobs
+        As in `message_information`.
     signals
         The series to look at. By default, all that change within a trial.
     max_given
         The most values of other signals, at that step or the one before, to give at once. By
         default 2, or 1 if that would take more than 10,000 tests.
 
-    The other arguments are those of `message_information`.
-
     Returns
     -------
-    A row per `signal` and `time`. `bits`, `low` and `high` are for the signal alone. `best_bits`
-    is for it given the subset `given`, which is empty unless one is significant and clearly
-    better. `p_value` allows for every signal, step and subset. `attrs["summary"]` says where the
-    message rises and falls, and `attrs["max_given"]` holds the cap.
+    DataFrame
+        A row per `signal` and `time`. `bits`, `low` and `high` are for the signal alone.
+        `best_bits` is for it given the subset `given`, which is empty unless one is significant and
+        clearly better. `p_value` allows for every signal, step and subset. `attrs["summary"]` says
+        where the message rises and falls, and `attrs["max_given"]` holds the cap.
 
     Examples
     --------

@@ -25,6 +25,7 @@ from ..queries import LEVEL, Options
 from ..rounding import figure, p_is, span
 from ..systems.series import TimeSeries
 from ..variables import Group, Names, as_group, labels, require_disjoint, require_known
+from .granger import recorded
 from .result import sentence
 from .rows import names_column, with_q_values
 
@@ -34,6 +35,7 @@ Bands: TypeAlias = Mapping[str, tuple[float, float]] | None
 _FEWEST_STEPS, _MOST_STEPS = 125, 1_000
 # Links are worked out together up to this many numbers, which stay in the processor's cache.
 _BATCH_NUMBERS = 200_000
+# A summary with more ranges of frequencies than this would not read as a sentence.
 _MOST_SPANS = 4
 _FIGURES = ("bits", "raw_bits", "low", "high", "p_value")
 
@@ -101,7 +103,7 @@ def spectral_granger(
     77; and (1984), Measures of conditional linear dependence and feedback, JASA 79. Barnett and
     Seth (2015), Granger causality for state-space models, Physical Review E 91.
     """
-    series, given = _recorded(series).holding(given)
+    series, given = recorded(series, "a spectrum").holding(given)
     source, target, given = (as_group(names, series.variables) for names in (source, target, given))
     if not source or not target:
         raise InfoFlowError("the source and the target must each name at least one series")
@@ -126,7 +128,7 @@ def all_spectra(
     series: object, conditional: bool, bands: Bands, n_resamples: int | None
 ) -> pd.DataFrame:
     """The table of `pairwise`: a row for each source, target and frequency."""
-    series = _recorded(series)
+    series = recorded(series, "a spectrum")
     within, names = series.holding(list(series.variables))
     series, names = within if conditional else series, as_group(names)
     spectra = _Spectra(series, bands, n_resamples)
@@ -176,15 +178,6 @@ def all_spectra(
         for band in spectra.band_rows(own)
     ]
     return table
-
-
-def _recorded(series: object) -> TimeSeries:
-    if not isinstance(series, TimeSeries):
-        raise InfoFlowError(
-            f"a spectrum is fitted to recorded series, not to a {type(series).__name__}. "
-            "Give TimeSeries(data)."
-        )
-    return series
 
 
 def _sharing_rows(series: TimeSeries, names: Group, conditional: bool) -> list[Group]:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from .rows import Row
 from .wording import SHARED_SOURCE, ZERO_BITS
 
+# A sentence says "much less" only of a value under half the other.
 _MUCH_LESS = 0.5
 _NAMES = {
     "transfer_entropy": "transfer entropy",

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InfoFlowError
 from ..variables import Name, label, labels
+
+if TYPE_CHECKING:
+    from mne import BaseEpochs
+    from mne.io import BaseRaw
+    from xarray import DataArray, Dataset
 
 AXES = ("trial", "time", "series")
 # Usual names for each axis, with or without a plural's "s".
@@ -48,15 +53,15 @@ def checked_rate(rate: object) -> float | None:
 
 
 def as_recording(
-    arrays: Any, names: Sequence[Name] | None = None, axes: Sequence[str] | None = None
+    arrays: object, names: Sequence[Name] | None = None, axes: Sequence[str] | None = None
 ) -> Recording:
     """The arguments are those of `TimeSeries.from_arrays`."""
     if is_labelled(arrays):
         if hasattr(arrays, "dims"):
-            return _from_xarray(arrays, names, axes)
+            return _from_xarray(cast("DataArray | Dataset", arrays), names, axes)
         if names is not None or axes is not None:
             raise InfoFlowError("MNE's recordings have their own names and axes; give neither")
-        return _from_mne(arrays)
+        return _from_mne(cast("BaseEpochs | BaseRaw", arrays))
     if isinstance(arrays, Mapping):
         shapes = {np.shape(array) for array in arrays.values()}
         if len(shapes) != 1 or len(shape := shapes.pop()) not in (1, 2):
@@ -89,7 +94,7 @@ def _plausible_axes(shape: tuple[int, ...], names: Sequence[Name] | None) -> tup
     )
 
 
-def _order(axes: Sequence[Any], wanted: Sequence[str]) -> list[int]:
+def _order(axes: Sequence[Hashable], wanted: Sequence[str]) -> list[int]:
     """Where each of the `wanted` axes is. One whose name is unknown takes the place left over."""
     roles = [_ROLES.get(str(axis).lower().removesuffix("s")) for axis in axes]
     if len(left := [axis for axis in wanted if axis not in roles]) == 1:
@@ -104,9 +109,9 @@ def _order(axes: Sequence[Any], wanted: Sequence[str]) -> list[int]:
 
 def _table(
     names: Sequence[Name],
-    arrays: Any,
+    arrays: np.ndarray | Sequence[np.ndarray],
     times: np.ndarray | None = None,
-    per_trial: Mapping[Name, Any] | None = None,
+    per_trial: Mapping[Name, Sequence[Hashable] | np.ndarray] | None = None,
 ) -> Recording:
     """`arrays` holds one for each name, of shape (steps,) or (trials, steps)."""
     if len(names) != len(arrays) or not len(names):
@@ -132,8 +137,8 @@ def _unused(name: Name, suffix: str, columns: Mapping[Name, object]) -> Name:
     return _unused(f"{name} {suffix}", suffix, columns) if name in columns else name
 
 
-def _from_mne(recording: Any) -> Recording:
-    per_trial: dict[Name, Any] = {}
+def _from_mne(recording: BaseEpochs | BaseRaw) -> Recording:
+    per_trial: dict[Name, Sequence[Hashable] | np.ndarray] = {}
     if hasattr(recording, "event_id"):
         # Reading the data drops the rejected epochs, and their events and metadata with them.
         values = recording.get_data(picks=recording.ch_names).swapaxes(0, 1)
@@ -155,7 +160,9 @@ def _from_mne(recording: Any) -> Recording:
     return replace(found, series=good, sampling_rate=float(recording.info["sfreq"]))
 
 
-def _from_xarray(array: Any, names: Sequence[Name] | None, axes: Sequence[str] | None) -> Recording:
+def _from_xarray(
+    array: DataArray | Dataset, names: Sequence[Name] | None, axes: Sequence[str] | None
+) -> Recording:
     attrs = array.attrs
     if hasattr(array, "data_vars"):
         widest = max((own.ndim for own in array.values()), default=0)

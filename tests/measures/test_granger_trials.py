@@ -10,9 +10,9 @@ from statsmodels.tsa.stattools import grangercausalitytests
 import pgmpy_infoflow as pif
 from pgmpy_infoflow.papers.schalkwijk_kailath import simulate_schalkwijk_kailath
 from tests.calibration.cases_granger import (
-    brief_response,
     REVERSE,
     STRONG,
+    brief_response,
     coupled,
     evoked,
     series_of,

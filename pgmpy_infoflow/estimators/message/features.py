@@ -12,7 +12,7 @@ from scipy.special import ndtr
 
 from ...design.sample import Column
 from ...design.trial_drift import indicators, orthonormal
-from ...regression.terms import normal_scores, standardised
+from ...regression.terms import FEW_LEVELS, normal_scores, standardised
 
 # More features than this dilute the test more than they widen it.
 _MOST_FEATURES = 32
@@ -138,7 +138,7 @@ class Strata:
                 continue
             plain.append(np.clip(residuals, -_CLIP, _CLIP))
             # The residual of a few states can be all but constant, so its shape means nothing.
-            shaped = variable.lead if variable.codes.max() < 5 else residuals
+            shaped = variable.lead if variable.codes.max() < FEW_LEVELS else residuals
             further += [_waves(row, 2, 4) for row in shaped]
         if not variables[0].linear:
             further += [_products(*pair) for pair in combinations(plain, 2)]

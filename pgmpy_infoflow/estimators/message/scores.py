@@ -41,9 +41,9 @@ class Score:
 
 def scores(
     message: Sequence[Variable],
+    orders: np.ndarray,
     signals: Sequence[Sequence[Variable]],
     given: Sequence[Variable],
-    orders: np.ndarray,
     trials: Trials,
 ) -> list[Score]:
     """A score for each signal. Each row of `orders` is a permutation of the trials."""

@@ -26,44 +26,31 @@ def screen(
     estimator: str, trials: Trials, step: int, tests: Sequence[Test], orders: np.ndarray
 ) -> dict[Test, Score]:
     """The scores of the tests that can be made. Each row of `orders` permutes all the trials."""
-    by_trials: dict[bytes, list[Test]] = defaultdict(list)
+    # Signals with the same trials and given columns share the message's side: most of the work.
+    groups: dict[tuple[bytes, Nodes], list[Nodes]] = defaultdict(list)
     for signal, given in tests:
-        usable = trials.usable(step, signal + given)
-        if usable.sum() >= FEWEST_TRIALS:
-            by_trials[usable.tobytes()].append((signal, given))
-    found: dict[Test, Score] = {}
-    for mask, alike in by_trials.items():
-        found |= _screen(estimator, trials, step, alike, orders, np.frombuffer(mask, bool))
-    return found
+        if (usable := trials.usable(step, signal + given)).sum() >= FEWEST_TRIALS:
+            groups[usable.tobytes(), given].append(signal)
 
-
-def _screen(
-    estimator: str,
-    trials: Trials,
-    step: int,
-    tests: Sequence[Test],
-    orders: np.ndarray,
-    usable: np.ndarray,
-) -> dict[Test, Score]:
     def variable(column: Column) -> Variable:
         if estimator == "copula" and not column.is_discrete:
             column = Column(normal_scores(column.values))
         return Variable(column, estimator in LINEAR)
 
     @cache
-    def read(node: Node) -> Variable:
-        return variable(trials.column(step, node, usable))
+    def read(mask: bytes, node: Node) -> Variable:
+        return variable(trials.column(step, node, np.frombuffer(mask, bool)))
 
-    # Signals with the same given columns share the message's side, which is most of the work.
-    groups: dict[Nodes, list[Nodes]] = defaultdict(list)
-    for signal, given in tests:
-        groups[given].append(signal)
-    if not usable.all():
-        orders = (np.cumsum(usable) - 1)[orders[usable[orders]]].reshape(len(orders), -1)
-    message = [*map(variable, trials.messages(usable))]
+    @cache
+    def shuffled(mask: bytes) -> tuple[list[Variable], np.ndarray]:
+        own = orders
+        if not (usable := np.frombuffer(mask, bool)).all():
+            own = (np.cumsum(usable) - 1)[orders[usable[orders]]].reshape(len(orders), -1)
+        return [*map(variable, trials.messages(usable))], own
+
     found: dict[Test, Score] = {}
-    for given, signals in groups.items():
-        sides = [[*map(read, signal)] for signal in signals]
-        answers = scores(message, sides, [*map(read, given)], orders, trials)
+    for (mask, given), signals in groups.items():
+        known, *sides = ([read(mask, node) for node in nodes] for nodes in (given, *signals))
+        answers = scores(*shuffled(mask), sides, known, trials)
         found |= {(signal, given): score for signal, score in zip(signals, answers, strict=True)}
     return found
