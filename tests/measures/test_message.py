@@ -185,9 +185,10 @@ def test_drift_does_not_absorb_a_message_in_blocks(rng):
 @pytest.mark.parametrize("block", [1, 10])
 def test_a_binary_signal_has_the_bits_that_it_would_with_its_drift_known(block, rng):
     """Without the drift it shares 0.110 bits with the message, and with it 0.151."""
-    message, signals = cases_message.drifting_choice(block, 1.5, rng, (20_000, 1))
-    table = pif.message_information(trials_of(message, **signals), "m", "x", n_resamples=0)
-    assert table["bits"].item() == pytest.approx(cases_message.choice_bits(1.5), rel=0.1)
+    draws = (cases_message.drifting_choice(block, 1.5, rng, (10_000, 1)) for _ in range(8))
+    each = (trials_of(message, **signals) for message, signals in draws)
+    bits = [pif.message_information(own, "m", "x", n_resamples=0)["bits"] for own in each]
+    assert np.mean(bits) == pytest.approx(cases_message.choice_bits(1.5), rel=0.1)
 
 
 def test_few_trials_still_show_a_curve(rng):
