@@ -292,21 +292,15 @@ def _reading(parser: _Options) -> None:
     add("--text", **_MANY, metavar="COLUMN", help="read these columns as labels")
     add("--floats", **_MANY, metavar="COLUMN", help="read these columns as floats")
     add("--skip", **_MANY, metavar="LINE", help="lines to leave out, counted from 1")
-    for name, (yes, yes_help), (no, no_help) in [
-        ("header", ("--header", "the first row holds names"), ("--no-header", "it holds data")),
-        (
-            "dayfirst",
-            ("--dayfirst", "01/02/2024 is in February"),
-            ("--monthfirst", "it is in January"),
-        ),
-        (
-            "ignore_case",
-            ("--ignore-case", "labels Aa and aa are one"),
-            ("--match-case", "they are two"),
-        ),
+    for flag, name, value, meaning in [
+        ("--header", "header", True, "the first row holds names"),
+        ("--no-header", "header", False, "it holds data"),
+        ("--dayfirst", "dayfirst", True, "01/02/2024 is in February"),
+        ("--monthfirst", "dayfirst", False, "it is in January"),
+        ("--ignore-case", "ignore_case", True, "labels Aa and aa are one"),
+        ("--match-case", "ignore_case", False, "they are two"),
     ]:
-        add(yes, dest=name, action="store_const", const=True, help=yes_help)
-        add(no, dest=name, action="store_const", const=False, help=no_help)
+        add(flag, dest=name, action="store_const", const=value, help=meaning)
     add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
     add("--separator", metavar="CHARACTER", help="what lies between cells")
     add("--encoding", help="the text encoding, such as cp1252")
