@@ -138,7 +138,9 @@ def _redrawn_errors(model: FullTables, rng: np.random.Generator, count: int) -> 
     for term in terms(model.plan.target):
         (table,) = model.counts[term]
         borrowed = _BORROWED_ROWS * normalised(table.sum(axis=(0, 1)), -1)
-        centre[term] = normalised(table + borrowed + prior_counts(table), -1)[None]
+        # Borrowing weakens every link, and the null with them, so only thin conditions borrow.
+        is_thin = table.min(axis=-1, keepdims=True) < _SMALL_COUNT
+        centre[term] = normalised(table + is_thin * (borrowed + prior_counts(table)), -1)[None]
         redrawn[term] = _outcomes(table, centre[term], rng, count)
     laws = model.channels(redrawn)
     linear = (laws.joint * model.channels(centre).local_bits()).sum(axis=(1, 2, 3))
