@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -14,16 +15,16 @@ from .least_squares import independent
 # This many numbers stay in the processor's cache.
 _CACHED = 65_536
 
+# Each row's score, and what gives its information, of shape (parameters, parameters, rows).
+Derivatives = tuple[np.ndarray, Callable[[], np.ndarray]]
+
 
 class Family(Protocol):
     """`predictors` has a first axis with an entry for each of the family's parameters."""
 
     def log_likelihood(self, outcome: np.ndarray, predictors: np.ndarray) -> np.ndarray: ...
 
-    def derivatives(
-        self, outcome: np.ndarray, predictors: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's score, and its information, of shape (parameters, parameters, rows)."""
+    def derivatives(self, outcome: np.ndarray, predictors: np.ndarray) -> Derivatives: ...
 
 
 class Mean:
@@ -32,10 +33,8 @@ class Mean:
     def log_likelihood(self, outcome: np.ndarray, predictors: np.ndarray) -> np.ndarray:
         return -np.square(outcome - predictors[0]) / 2
 
-    def derivatives(
-        self, outcome: np.ndarray, predictors: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return outcome - predictors, np.ones((1, 1, len(outcome)))
+    def derivatives(self, outcome: np.ndarray, predictors: np.ndarray) -> Derivatives:
+        return outcome - predictors, lambda: np.ones((1, 1, len(outcome)))
 
 
 @dataclass(frozen=True)
@@ -57,9 +56,7 @@ class LocationScale:
         constant = gammaln((dof + 1) / 2) - gammaln(dof / 2) - math.log(dof * math.pi) / 2
         return constant - (dof + 1) / 2 * np.log1p(squares / dof) - predictors[1]
 
-    def derivatives(
-        self, outcome: np.ndarray, predictors: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def derivatives(self, outcome: np.ndarray, predictors: np.ndarray) -> Derivatives:
         precision, tail = np.exp(-predictors[1]), 1 / self.dof
         residuals = (outcome - predictors[0]) * precision
         squares = residuals**2 + self.blur * precision**2
@@ -68,7 +65,9 @@ class LocationScale:
         slope = max(np.mean(weights * (1 - tail * squares) / (1 + tail * squares)), 0.2)
         information = np.zeros((2, 2, len(outcome)))
         information[0, 0], information[1, 1] = slope * precision**2, 2 / (1 + 3 * tail)
-        return np.array([weights * residuals * precision, weights * squares - 1]), information
+        return np.array(
+            [weights * residuals * precision, weights * squares - 1]
+        ), lambda: information
 
 
 @dataclass(frozen=True)
@@ -82,15 +81,14 @@ class ExponentialPower:
         constant = math.log(2) + math.log(power) / power + gammaln(1 + 1 / power)
         return -(np.square(residuals) ** (power // 2)) / power - constant - predictors[1]
 
-    def derivatives(
-        self, outcome: np.ndarray, predictors: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def derivatives(self, outcome: np.ndarray, predictors: np.ndarray) -> Derivatives:
         precision, power = np.exp(-predictors[1]), self.power
         residuals = (outcome - predictors[0]) * precision
         weights = np.square(residuals) ** (power // 2 - 1)
         information = np.zeros((2, 2, len(outcome)))
         information[0, 0], information[1, 1] = (power - 1) * weights.mean() * precision**2, power
-        return np.array([weights * residuals * precision, weights * residuals**2 - 1]), information
+        scores = np.array([weights * residuals * precision, weights * residuals**2 - 1])
+        return scores, lambda: information
 
 
 @dataclass(frozen=True)
@@ -149,10 +147,13 @@ class LogLinear:
         logits = self.base.astype(predictors.dtype)[outcome] + (own * predictors).sum(axis=0)
         return logits - self.log_normaliser(predictors)
 
-    def derivatives(
-        self, outcome: np.ndarray, predictors: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def derivatives(self, outcome: np.ndarray, predictors: np.ndarray) -> Derivatives:
         probabilities, statistics = self.probabilities(predictors), self.statistics
         means = statistics @ probabilities
-        products = (statistics[:, None] * statistics) @ probabilities
-        return statistics.take(outcome, axis=1) - means, products - means[:, None] * means
+
+        def information() -> np.ndarray:
+            products = (statistics[:, None] * statistics).reshape(-1, len(self.base))
+            moments = (products @ probabilities).reshape(len(means), *means.shape)
+            return np.subtract(moments, means[:, None] * means, out=moments)
+
+        return statistics.take(outcome, axis=1) - means, information

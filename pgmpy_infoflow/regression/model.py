@@ -179,17 +179,17 @@ class Model:
         return self._weighted_gram()
 
     def _weighted_gram(self) -> np.ndarray:
-        gram = np.diag(self._penalty)
+        gram, information = np.diag(self._penalty), self._information()
         for j, (part, columns) in enumerate(zip(self._parts, self._columns, strict=True)):
-            own = np.abs(self._information[j, j])
+            own = np.abs(information[j, j])
             is_even = own.min() == own.max()
             gram[part, part] += (
                 own[0] * self._bases[j].gram if is_even else _gram(columns, self.weights * own)
             )
         for j, k in combinations(range(len(self.terms)), 2):
-            if self._information[j, k].any():
+            if information[j, k].any():
                 first, second = self._columns[j], self._columns[k]
-                own = self.weights * self._information[j, k]
+                own = self.weights * information[j, k]
                 gram[self._parts[j], self._parts[k]] = (
                     first * own @ second.T if len(first) < len(second) else first @ (second * own).T
                 )
@@ -288,7 +288,7 @@ class Model:
             [np.einsum("pn,pn->n", columns, own.take(groups, 1)) for columns, own in pairs]
         )
         lost = np.bincount(
-            groups, shifts * np.einsum("jn,jkn,kn->n", moves, self._information, moves)
+            groups, shifts * np.einsum("jn,jkn,kn->n", moves, self._information(), moves)
         )
         leverage = lost / np.maximum(np.einsum("pg,pg->g", steps, gradients), 1e-300)
         steps /= np.maximum(1 + leverage, 0.5)

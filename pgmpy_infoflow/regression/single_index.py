@@ -37,7 +37,7 @@ class Index(Input):
         return self._parts
 
     def read(self, values: Values) -> np.ndarray:
-        lines = (part.basis("line", part.read(values))[0] for part in self._parts)
+        lines = (part.scaled(part.read(values), part.has_outliers) for part in self._parts)
         return sum(map(np.multiply, self._weights, lines), np.zeros((1, 1)))
 
 
@@ -69,7 +69,7 @@ def index_curve(outcome: np.ndarray, terms: Sequence[Term], barred: Collection[N
 
     def curve(weights: np.ndarray, count: int = len(_SHAPES) - 1, nudge: float = 0.0) -> np.ndarray:
         index = Input(None, weights @ lines)
-        return np.vstack([index.basis(s, index.values + nudge) for s in _SHAPES[:count]])
+        return np.vstack([*index.bases(_SHAPES[:count], index.values + nudge)])
 
     axes, angles = np.eye(len(parts)), np.pi * (np.arange(_ANGLES) + 0.5) / _ANGLES
     starts = [lines @ outcome / len(outcome)] + [

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TypeAlias
 
 import numpy as np
 from scipy.special import chdtri, ndtr, ndtri
 
 from ..variables import Name
+from .least_squares import whitening
 
 # Each variable as floats, of shape (points, 1), (1, particles) or (points, particles).
 Values: TypeAlias = Mapping[Name, np.ndarray]
+# "line", "other scale", "square", "levels", or the highest of an octave of cosines: 3, 7, 15 or 31.
+Shape: TypeAlias = str | int
 
 # Numbers with this few values are taken as categories from the start, since that costs little.
 FEW_LEVELS = 5
@@ -62,7 +65,7 @@ class Input:
             skewness, kurtosis = skewness_and_kurtosis(values)
             self.has_outliers = abs(skewness) > _SKEWED or kurtosis > _HEAVY_TAILED
             self.is_skewed = self.has_outliers or abs(skewness) > _SKEWED / 4
-        self._columns: dict[str | int, np.ndarray] = {}
+        self._columns: dict[Shape, np.ndarray] = {}
 
     @property
     def may_be_codes(self) -> bool:
@@ -73,6 +76,11 @@ class Input:
     def neighbours_differ(self, residuals: np.ndarray) -> bool:
         """Whether the residuals jump between adjacent values, as they do between numbered sites and
         not along a measurement. This is Cochran, Mantel and Haenszel's test, in pairs of values."""
+        # A steep curve would pass for jumps, so it is taken out first.
+        terms: list[Term] = [(), *(((self, shape),) for shape in ("line", "square", 3, 7))]
+        curve = columns_of(terms, len(residuals), slice(None))
+        curve = whitening(curve @ curve.T, 1e-9 * len(residuals)).T @ curve
+        residuals = residuals - curve @ residuals @ curve
         codes = np.searchsorted(self.levels, self.values)
         pairs, sizes = codes // 2, np.bincount(codes // 2)
         sides, errors = (v - (np.bincount(pairs, v) / sizes)[pairs] for v in (codes % 2, residuals))
@@ -89,7 +97,7 @@ class Input:
     def read(self, values: Values) -> np.ndarray:
         return values[self.name]
 
-    def width(self, shape: str | int) -> int:
+    def width(self, shape: Shape) -> int:
         if shape == "levels" or self.is_categorical:
             return len(self.levels) - 1
         return 1 if isinstance(shape, str) else shape + 1 - (shape + 1) // 2 + (shape == 3)
@@ -104,30 +112,29 @@ class Input:
     def scaled(self, values: np.ndarray, ranked: bool) -> np.ndarray:
         return np.interp(values, *self._scores) if ranked else (values - self._centre) / self._scale
 
-    def basis(self, shape: str | int, values: np.ndarray) -> np.ndarray:
-        """Functions of the values along a new first axis.
+    def bases(self, shapes: Iterable[Shape], values: np.ndarray) -> Iterator[np.ndarray]:
+        """For each shape, its functions of the values along a new first axis."""
+        line = cache(lambda other: self.scaled(values, self.has_outliers != other))
+        phases = cache(lambda: np.pi * ndtr(line(False) / _WAVE_SPREAD).astype(np.float32))
+        for shape in shapes:
+            if shape == "levels" or self.is_categorical:
+                codes = np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, values)
+                yield np.equal.outer(np.arange(1, len(self.levels)), codes).astype(float)
+            elif isinstance(shape, str):
+                own = line(shape == "other scale")[None]
+                yield (own**2 - 1) / 2 if shape == "square" else own
+            else:
+                frequencies = np.arange(shape + 1 - self.width(shape), shape + 1, dtype=np.float32)
+                yield np.cos(np.multiply.outer(frequencies, phases()))
 
-        `shape` is "line", "other scale", "square", "levels", or the highest of an octave of
-        cosines: 3, 7, 15 or 31.
-        """
-        if shape == "levels" or self.is_categorical:
-            codes = np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, values)
-            return np.equal.outer(np.arange(1, len(self.levels)), codes).astype(float)
-        line = self.scaled(values, self.has_outliers != (shape == "other scale"))[None]
-        if isinstance(shape, str):
-            return (line**2 - 1) / 2 if shape == "square" else line
-        frequencies = np.arange(shape + 1 - self.width(shape), shape + 1, dtype=np.float32)
-        phases = (np.pi * ndtr(line[0] / _WAVE_SPREAD)).astype(np.float32)
-        return np.cos(np.multiply.outer(frequencies, phases))
-
-    def columns(self, shape: str | int) -> np.ndarray:
+    def columns(self, shape: Shape) -> np.ndarray:
         """The basis at the rows, of shape (columns, rows)."""
         if shape not in self._columns:
-            self._columns[shape] = self.basis(shape, self.values)
+            (self._columns[shape],) = self.bases([shape], self.values)
         return self._columns[shape]
 
 
-Factor: TypeAlias = tuple[Input, str | int]
+Factor: TypeAlias = tuple[Input, Shape]
 # A product of functions of different inputs. The empty product is the constant.
 Term: TypeAlias = tuple[Factor, ...]
 
@@ -151,9 +158,14 @@ def columns_of(terms: Iterable[Term], n_rows: int, rows: slice | np.ndarray) -> 
 
 
 def bases_at(terms: Iterable[Term], values: Values) -> dict[Factor, np.ndarray]:
-    factors = {factor for term in terms for factor in term}
-    read = {variable: variable.read(values) for variable in {variable for variable, _ in factors}}
-    return {(variable, shape): variable.basis(shape, read[variable]) for variable, shape in factors}
+    factors: dict[Input, list[Shape]] = {}
+    for variable, shape in {factor for term in terms for factor in term}:
+        factors.setdefault(variable, []).append(shape)
+    return {
+        (variable, shape): basis
+        for variable, shapes in factors.items()
+        for shape, basis in zip(shapes, variable.bases(shapes, variable.read(values)), strict=True)
+    }
 
 
 @dataclass(frozen=True)

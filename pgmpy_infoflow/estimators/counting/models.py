@@ -18,6 +18,22 @@ from ...laws.table import TableLaw, condition_index
 from ...variables import Group, Name
 from .tables import CountTables, Tables, filled_probabilities, known_probabilities
 
+# Drawing one cell's count takes as long as shuffling the first number of rows, and starting on a
+# cell as long as drawing the second number of counts.
+_ROWS_A_CELL, _CALL_CELLS = 2, 100
+
+
+def _shuffled_rows(rng: np.random.Generator, count: int, table: np.ndarray) -> np.ndarray:
+    """What `shuffled_tables` draws, for tables that have about as many cells as rows."""
+    strata, sources, outcomes = (np.repeat(own, table.ravel()) for own in np.indices(table.shape))
+    places, shuffled = (strata * table.shape[1] + sources) * table.shape[2], []
+    strata = strata.astype(np.min_scalar_type(len(table)))
+    for _ in range(count):
+        donors = rng.permutation(len(places))
+        donors = donors[np.argsort(strata[donors], kind="stable")]
+        shuffled.append(np.bincount(places + outcomes[donors], minlength=table.size))
+    return np.array(shuffled, float).reshape(count, *table.shape)
+
 
 class FullTables:
     """Any plan, on tables that have an entry for every configuration."""
@@ -53,7 +69,10 @@ class FullTables:
         """The estimate after shuffling the source within the plan's strata."""
         term = self.plan.tested
         assert term is not None
-        tables = shuffled_tables(rng, count, np.rint(self.counts[term][0]).astype(np.int64))
+        table = np.rint(self.counts[term][0]).astype(np.int64)
+        cell_work = table.size + _CALL_CELLS * table[0].size / count
+        shuffle = _shuffled_rows if table.sum() < _ROWS_A_CELL * cell_work else shuffled_tables
+        tables = shuffle(rng, count, table)
         return self.channels(self.filled | filled_probabilities({term: tables})).bits()
 
     def cell_bits(self) -> np.ndarray:

@@ -179,5 +179,8 @@ def _drawn_levels(
 
 def _extended(points: np.ndarray, knots: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Linear interpolation that goes on past the ends at the mean slope, so it can be undone."""
+    slope = (values[-1] - values[0]) / (knots[-1] - knots[0])
+    if len(knots) == 2:
+        return values[0] + (points - knots[0]) * slope
     beyond = points - np.clip(points, knots[0], knots[-1])
-    return np.interp(points, knots, values) + beyond * np.ptp(values) / np.ptp(knots)
+    return np.interp(points, knots, values) + beyond * slope

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import chdtri, ndtr, ndtri
 
 from ...regression.continuous import NORMALITY_LEVEL
+from ...regression.families import Derivatives
 from ...regression.least_squares import group_sums, least_squares
 from ...regression.model import Model
 
@@ -99,9 +100,7 @@ class Noise:
     def log_likelihood(self, outcome: np.ndarray, predictors: np.ndarray) -> np.ndarray:
         return self.at((outcome - predictors[0]) * np.exp(-predictors[1])) - predictors[1]
 
-    def derivatives(
-        self, outcome: np.ndarray, predictors: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def derivatives(self, outcome: np.ndarray, predictors: np.ndarray) -> Derivatives:
         """With the log-likelihood, this makes the density a regression's family."""
         precision = np.exp(-predictors[1])
         residuals = (outcome - predictors[0]) * precision
@@ -110,7 +109,7 @@ class Noise:
         units[0] = precision
         # The part of the slopes that is sampling error carries no information.
         real = max(1 - self.slope_variance / slopes.var(), _LEAST_REAL_SLOPE)
-        return scores * units, real * np.cov(scores)[..., None] * units * units[:, None]
+        return scores * units, lambda: real * np.cov(scores)[..., None] * units * units[:, None]
 
     @cached_property
     def _cumulative(self) -> np.ndarray:

@@ -89,9 +89,8 @@ def select_continuous(
 ) -> Selected:
     """Location, then scale, then the noise's density, then its shape, each only if needed."""
     values = _without_ties(outcome)
-    order = np.argsort(values)
     model = _on_best_scale(_transforms(outcome, values), weights, terms, search)
-    selected = _with_noise(outcome, (values[order], model.outcome[order]), model, search)
+    selected = _with_noise(outcome, _knots(values, model.outcome), model, search)
     found = selected.mechanism
     assert isinstance(found, Continuous)
     is_tilted = tilt_gain(found.shape) > max(STRONG_TILT, _TILT_SHARE * selected.explained)
@@ -101,7 +100,7 @@ def select_continuous(
     for is_periodic in compress((False, True), (splits, wraps)):
         scores = _even_scores(values) if is_periodic else normal_scores(values)
         flat = Model(LocationScale(), scores, weights, [(), ()])
-        rival = _with_noise(outcome, (values[order], scores[order]), flat, search, is_periodic)
+        rival = _with_noise(outcome, _knots(values, scores), flat, search, is_periodic)
         selected = max(selected, rival, key=lambda found: found.explained)
     return selected
 
@@ -131,6 +130,14 @@ def _on_best_scale(
         if min(len(fit.coefficients) for fit in fits) > _NO_SIMPLE_SCALE:
             break
     return max(fits, key=fits.__getitem__)
+
+
+def _knots(values: np.ndarray, transformed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both in rising order. A line needs only its ends, which are far quicker to look up."""
+    order = np.argsort(values)
+    ends = order[[0, -1]]
+    is_line = np.allclose(np.interp(values, values[ends], transformed[ends]), transformed, 0, 1e-12)
+    return (values[ends], transformed[ends]) if is_line else (values[order], transformed[order])
 
 
 def _even_scores(values: np.ndarray) -> np.ndarray:

@@ -105,7 +105,7 @@ def _filled(shape: Model, search: TermSearch) -> Model:
     finer: list[Term] = [((v, octave),) for v in smooth for octave in _FINER]
     fuller = [
         shape.with_terms([[*own, *added] for own in shape.terms])
-        for added in (curves + finer, every + finer)
+        for added in [curves + finer] + [every + finer] * (not {*every} <= {(), *curves})
         if len(shape.terms) * sum(map(width_of, set(added))) <= _MOST_COEFFICIENTS
     ]
     return max(fuller or [shape], key=tilt_gain)
