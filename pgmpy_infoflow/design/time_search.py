@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,7 +16,7 @@ from ..regression.projection import Projection
 from .lag_search import carried_forward
 from .panel import has_levels
 from .time_effects import TimeEffects, is_nested, named_terms
-from .time_terms import CALENDAR, Term, Terms
+from .time_terms import Term, Terms
 from .timeline import Timeline
 
 # A course just too weak to be found moves the test by its chi-squared over the root of the rows.
@@ -25,8 +26,12 @@ _LEVEL, _SHORT = 0.05, 30
 _MOST_TERMS, _FEW_TERMS = 12, 3
 # A cycle with fewer turns than this may be standing in for level shifts.
 _FEW_TURNS, _MOST_SHIFTS = 8, 4
+# In more rows than this, memory no longer masks a cycle that has this share of the variance.
+_MASKED_ROWS, _CONSPICUOUS = 500, 0.4
 # Candidates are kept from round to round if the rows are no more than this, to bound memory.
 _MOST_ROWS_CACHED = 200_000
+# The finer forms of a cycle share one level among about this many.
+_FINER = 4
 _ORDERS = (1, 2, 3, 4, 6, 8, 12)
 # Shorter trials cannot carry a course of their own without a bias like Nickell's.
 _LONG_TRIAL = 50
@@ -124,18 +129,36 @@ class _Search:
 
     def best_from(self, forced: TimeEffects) -> TimeEffects:
         found = self._pruned(self.grown(forced), forced)
-        curves = [term for term in found.terms if self._is_curve(term)]
-        if not curves:
-            return found
-        # A curve imitates several shifts better than any one of them does, so they get a start.
-        kept = [t for t in found.terms if t not in curves and not t.family.startswith("shift")]
-        start = replace(found, terms=tuple(dict.fromkeys([*forced.terms, *kept])))
-        start = self.grown(start, _MOST_SHIFTS, with_curves=False)
-        other = self._pruned(self.grown(start), forced)
-        return min(found, other, key=self._criterion)
+        others = [self._pruned(self.grown(start), forced) for start in self._starts(found, forced)]
+        return min(found, *others, key=self._criterion) if others else found
+
+    def _starts(self, found: TimeEffects, forced: TimeEffects) -> Iterator[TimeEffects]:
+        """Other places to grow from, where one term at a time can go astray."""
+        shifts = [term for term in found.terms if term.family.startswith("shift")]
+
+        def without(dropped: list[Term]) -> TimeEffects:
+            kept = [term for term in found.terms if term not in dropped]
+            return replace(found, terms=tuple(dict.fromkeys([*forced.terms, *kept])))
+
+        if curves := [term for term in found.terms if self._is_curve(term)]:
+            # A curve imitates several shifts better than any one of them does.
+            yield self.grown(without(curves + shifts), _MOST_SHIFTS, with_curves=False)
+        if not self._is_auto or self.maker.n_trials > 1 or len(self.used) > _MASKED_ROWS:
+            return
+        # A shift can stand in for a line. And a line and a slow cycle each make the other look
+        # like memory, so they have to enter together.
+        start = without(shifts)
+        start = start if start.size("trend") else start.plus(self.maker.line())
+        left = np.nan_to_num(self.values - start.course(self.values, False))
+        for peak in islice(self.maker.peaks(left.T, False), 1):
+            rest = self.values - start.plus(peak).course(self.values, False)
+            if np.nansum(np.square(rest)) < (1 - _CONSPICUOUS) * np.square(left).sum():
+                yield start.plus(peak)
+            elif shifts:
+                yield start
 
     def _is_curve(self, term: Term) -> bool:
-        is_slow = term.family.startswith("wave") and term.period * _FEW_TURNS > self.maker.span
+        is_slow = term.is_searched_wave and term.period * _FEW_TURNS > self.maker.span
         return is_slow or (term.family == "trend" and term.size > 2)
 
     def grown(
@@ -151,8 +174,8 @@ class _Search:
             best = fit.best([t for t in offered if with_curves or not self._is_curve(t)])
             if best is None:
                 break
-            is_by_step = best.family.startswith(("trend", "wave", "a cycle")) > best.is_per_trial
-            if is_by_step and self._is_auto and self.maker.n_trials >= _MANY_TRIALS:
+            is_by_step = best.family == "trend" or best.period and not best.is_calendar
+            if is_by_step and not best.is_per_trial and self._is_auto and self.maker.n_trials >= _MANY_TRIALS:
                 best = next(self.maker.responses())
             effects = effects.plus(best)
         return effects
@@ -205,7 +228,8 @@ class _Search:
             if maker.n_trials > 1 and self._are_long:
                 yield from maker.peaks(signals, True)
         for term in effects.terms:
-            yield from (replace(t, is_per_trial=term.is_per_trial) for t in term.finer())
+            for finer in term.finer():
+                yield replace(finer, is_per_trial=term.is_per_trial, n_tried=_FINER)
         if effects.size("response"):
             yield from maker.gains(effects.course(self.values).T)
 
@@ -281,16 +305,16 @@ class _Autoregressions:
                 # Small terms go first, so a large one has to pass on what they leave.
                 gain = self._margin(ratios, dof, term) - 2 * dof * len(ratios)
                 # Calendar cycles go first, or the peaks beside them would take their place.
-                rank = term.name.removesuffix(" that changes") not in CALENDAR.values(), -gain
+                rank = not term.is_calendar, -gain
                 passed.append((rank, statistics, dof, term, projection))
-        for rank, statistics, dof, term, projection in sorted(passed, key=lambda found: found[0]):
+        for _, statistics, dof, term, projection in sorted(passed, key=lambda found: found[0]):
             # Outliers, and the few changes of a slow discrete series, are no evidence (White 1980).
             fits = np.square(projection.fitted(self.innovations))
             spread = (fits * np.square(self.innovations)).sum(axis=0)
             spread /= fits[self._search.used].sum(axis=0) * (1 + 2 * dof / self._n) + _FLOOR
             statistics = statistics / np.maximum(spread, 1)
-            is_known = rank[0] is False or any(t.family == term.family for t in terms)
-            if term.family.startswith("wave") and maker.n_trials == 1 and not is_known:
+            is_new = all(held.family != term.family for held in terms)
+            if term.is_searched_wave and is_new and maker.n_trials == 1:
                 # The background is uncertain, and in a short series a missed cycle costs more.
                 prominence = maker.prominence(term.period, self._flattened())
                 statistics = np.minimum(statistics, prominence * (1 + 3 * _SHORT / self._n))

@@ -77,6 +77,14 @@ class Term:
     def basis(self) -> Basis:
         return self.build()
 
+    @property
+    def is_calendar(self) -> bool:
+        return self.name.startswith(tuple(CALENDAR.values()))
+
+    @property
+    def is_searched_wave(self) -> bool:
+        return self.family.startswith("wave") and not self.is_calendar
+
 
 class Terms:
     """Makes the terms of one timeline."""
