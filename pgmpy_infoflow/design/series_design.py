@@ -110,7 +110,9 @@ class SeriesDesigner:
         if further := [node for node in further if node not in nodes]:
             parents = [*as_nodes(query.condition), *own, *wanted, *named]
             level = min(_FURTHER_ROWS / self._rows.timeline.n_rows, 0.4)
-            wanted += self._choose(adjusted, targets, [], parents, [], further, level=level).others
+            more = self._choose(adjusted, targets, [], parents, [], further, level=level).others
+            # Neighbouring lags stand in for each other, so all up to the deepest are held.
+            wanted += tuple(n for n in further if any(n[0] == m[0] and n >= m for m in more))
         kept, dropped = self._affordable([*as_nodes(query.variables), *choice.source], wanted)
         imposed = [node for node in kept if node[0] in held]
         fixed = {name: query.fixed[name, step] for name, step in as_nodes(query.fixed)}

@@ -44,6 +44,8 @@ _STRAIGHT, _STEADY_DRIFT = 0.8, 2.5
 _FLOOR = 1e-12
 # The rows from which the dependence between series is judged.
 _GLANCE = 4_096
+# The Fourier frequencies on each side from which coherence is judged.
+_COHERENT_BINS = 8
 
 
 def find_time_effects(
@@ -175,7 +177,12 @@ class _Search:
             if best is None:
                 break
             is_by_step = best.family == "trend" or best.period and not best.is_calendar
-            if is_by_step and not best.is_per_trial and self._is_auto and self.maker.n_trials >= _MANY_TRIALS:
+            if (
+                is_by_step
+                and not best.is_per_trial
+                and self._is_auto
+                and self.maker.n_trials >= _MANY_TRIALS
+            ):
                 best = next(self.maker.responses())
             effects = effects.plus(best)
         return effects
@@ -314,11 +321,12 @@ class _Autoregressions:
             spread /= fits[self._search.used].sum(axis=0) * (1 + 2 * dof / self._n) + _FLOOR
             statistics = statistics / np.maximum(spread, 1)
             is_new = all(held.family != term.family for held in terms)
-            if term.is_searched_wave and is_new and maker.n_trials == 1:
+            if term.is_searched_wave and is_new and (term.is_per_trial or maker.n_trials == 1):
                 # The background is uncertain, and in a short series a missed cycle costs more.
                 prominence = maker.prominence(term.period, self._flattened())
                 statistics = np.minimum(statistics, prominence * (1 + 3 * _SHORT / self._n))
-            if self._margin(statistics, dof, term) > 0:
+            repeats = _repeats_near(term.period, self.innovations[:_GLANCE])
+            if self._margin(statistics, dof, term, repeats) > 0:
                 return term
         return None
 
@@ -337,16 +345,22 @@ class _Autoregressions:
         ratios = self._criterion - self._criteria(self._gram - explained).min(axis=0)
         return ratios, scores / self._variances
 
-    def _margin(self, statistics: np.ndarray, dof: int, term: Term) -> float:
+    def _margin(self, statistics: np.ndarray, dof: int, term: Term, repeats: float = 1) -> float:
         """By how much chi-squared statistics, one for each series, pass alone or in their sum."""
-        level = min(_LEVEL, max((_SHORT / self._n) ** 2, 1 / self._n)) / term.n_tried
+        repeats, strict = max(repeats, self._repeats), min(_LEVEL, 1 / self._n) / term.n_tried
+        generous = max(min(_LEVEL, (_SHORT / self._n) ** 2) / term.n_tried, strict)
+        # Only a course that otherwise unrelated series share needs the generous level. A line
+        # costs so little that it always gets it.
+        strict = generous if term == self._search.maker.line() else strict
+        level = generous * (strict / generous) ** min(repeats - 1, 1)
         # What trials share is spread over many degrees of freedom, where a test has little power.
-        level = _LEVEL if term.family == "gain" else level
+        if term.family == "gain" and self._search.maker.n_trials >= _MANY_TRIALS:
+            level = strict = _LEVEL
         # With a coefficient for each trial, the test would notice any small misfit of the lags.
         least = 1.5 * dof * (term.is_per_trial or term.family == "gain" and self.effects.has_levels)
-        alone = statistics.max() - max(chdtri(dof, level / len(statistics)), least)
+        alone = statistics.max() - max(chdtri(dof, strict / len(statistics)), least)
         # Linked series repeat each other's chance peaks (Satterthwaite 1946).
-        needed = self._repeats * chdtri(dof * len(statistics) / self._repeats, level)
+        needed = repeats * chdtri(dof * len(statistics) / repeats, level)
         summed = statistics.sum() - max(needed, least * len(statistics))
         return float(max(alone, summed))
 
@@ -370,3 +384,19 @@ def _repeats(innovations: np.ndarray) -> float:
     spectra = fft.rfft(units.astype(np.float32), size)
     later = (fft.irfft(own * spectra[:k].conj(), size) for k, own in enumerate(spectra) if k)
     return 1 + 2 * sum(float(np.square(c).max(axis=1).sum()) for c in later) / len(units)
+
+
+def _repeats_near(period: float, innovations: np.ndarray) -> float:
+    """The same by their coherence beside a cycle, or beside a trend if `period` is 0.
+
+    A follower can repeat its driver's slow swings far more closely than its single steps.
+    """
+    spectra = fft.rfft(innovations, axis=0)
+    distances = np.abs(np.arange(len(spectra)) - (period and len(innovations) / period))
+    beside = spectra[1:][(distances[1:] > 1) & (distances[1:] <= _COHERENT_BINS)]
+    if len(beside) < 3:
+        return 1.0
+    beside /= np.linalg.norm(beside, axis=0) + _FLOOR
+    count, chance = beside.shape[1], 1 / len(beside)
+    others = np.square(np.abs(beside.conj().T @ beside)).sum() / count - 1
+    return float(1 + (others - chance * (count - 1)) / (1 - chance))

@@ -11,6 +11,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 from scipy import fft, sparse
+from scipy.special import chdtri
 
 from ..regression.projection import Basis, Projection
 from .alignment import elapsed_steps
@@ -220,11 +221,15 @@ class Terms:
         A rhythm that keeps no fixed phase, such as breathing, raises those neighbours too.
         """
         turned = signals.T * np.exp(-2j * np.pi * self.steps / period)
-        grid = np.zeros((len(turned), self.span), complex)
-        grid[:, self.steps] = turned
-        power = np.square(np.abs(fft.fft(grid)))
-        beside = np.r_[1 : _NEIGHBOURS + 1, -_NEIGHBOURS:0] % self.span
-        return 2 * np.log(2) * power[:, 0] / (np.median(power[:, beside], axis=1) + 1e-300)
+        grid = np.zeros((len(turned), self.n_trials, self.span), complex)
+        grid[:, self.trials, self.steps] = turned
+        power = np.square(np.abs(fft.fft(grid))).sum(axis=1)
+        sides = power[:, np.outer([1, -1], range(1, _NEIGHBOURS + 1)) % self.span]
+        # Several trials give each side steadily enough to show a filter's edge.
+        usual = (
+            np.median(sides, axis=2).max(axis=1) if self.n_trials > 1 else np.median(sides, (1, 2))
+        )
+        return chdtri(2 * self.n_trials, 0.5) * power[:, 0] / (usual + 1e-300)
 
     def _seasons(self, covariances: np.ndarray, n_series: int) -> Iterator[Term]:
         """The whole period whose means explain most. A spike has no single high peak."""

@@ -22,7 +22,7 @@ _SLOW = 0.8
 _SLOW_TARGET, _CORRELATED = 0.7, 0.3
 _LAGS, _FEWEST_ROWS = 3, 20
 # Two rhythms that each fade fewer times than this in the recording agree by chance, as walks do.
-_FADES = 4
+_FADES = 7
 # Unrelated walks reach this likelihood ratio in about one pair of 500.
 _BEYOND_DOUBT = 16
 # A cut walk changes at under a tenth of its steps, has a run that lasts a tenth of the recording,
@@ -50,10 +50,15 @@ def n_extra_lags(
     return count if statistic < count * _BEYOND_DOUBT + _FOR_A_TREND * trend_size else 0
 
 
-def _rings(lags: np.ndarray) -> bool:
-    """Whether a series, as (lags, rows), has a pair of complex roots close to the unit circle."""
+def _roots(lags: np.ndarray) -> np.ndarray:
+    """Those of the autoregression of a series, given as (lags, rows)."""
     slopes, _ = regress(np.cov(lags) + 1e-12 * np.eye(len(lags)), range(1, len(lags)), [0])
-    roots = np.roots([1, *-slopes[:, 0]])
+    return np.roots([1, *-slopes[:, 0]])
+
+
+def _rings(lags: np.ndarray) -> bool:
+    """Whether a series has a pair of complex roots close to the unit circle."""
+    roots = _roots(lags)
     return bool(((1 - np.abs(roots[roots.imag > 0])) * lags.shape[1] < _FADES).any())
 
 
@@ -72,7 +77,9 @@ def needs_extra_lag(
         return False
     changes = lags[:-1] - lags[1:]
     memory = 1 - np.square(changes[0]).mean(axis=1) / 2
-    if memory[0] < _SLOW:
+    # Noise on top of a slow series hides its memory from the first autocorrelation.
+    slowest = [_roots(own).real.max(initial=0) for own in lags.swapaxes(0, 1)]
+    if max(memory[0], slowest[0]) < _SLOW:
         return False
     # The augmented Dickey-Fuller regression.
     regressors = Regressors(np.vstack([lags[1, 0], np.ones(lags.shape[2]), changes[1:, 0]]))
@@ -84,7 +91,7 @@ def needs_extra_lag(
         return False
     shared = abs(changes[0, 0] @ changes[0, 1])
     sizes = np.linalg.norm(changes[0], axis=1).prod()
-    return bool(memory[1] > _SLOW_TARGET or shared > _CORRELATED * sizes)
+    return bool(max(memory[1], slowest[1]) > _SLOW_TARGET or shared > _CORRELATED * sizes)
 
 
 def is_cut_walk(codes: np.ndarray) -> bool:
