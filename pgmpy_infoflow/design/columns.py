@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,11 +14,14 @@ from ..variables import Name, label
 from .counts import tally
 from .sample import Column, are_probabilities
 
+# A column with more states than this is an identifier.
 MAX_STATES = 100_000
+# Scales, months and codes have up to about this many values.
 FEW_VALUES = 12
+# A look at this many rows settles most columns' kind.
 _GLANCE = 2_000
-_SMALL_RANGE = 2**16
-_PIECE = 2**16
+# Offsets below the first fit two bytes, and the second many numbers stay in the processor's cache.
+_SMALL_RANGE = _PIECE = 2**16
 
 Bins = int | Sequence[float]
 
@@ -46,8 +48,8 @@ def _n_first_values(values: pd.Series) -> int:
 
 
 def _are_few(column: Column, most: float, n_observations: float) -> bool:
-    states: Any = column.states
-    if all(float(state).is_integer() for state in states):
+    states = np.array(column.states, float)
+    if np.isfinite(states).all() and not (states % 1).any():
         return len(states) <= most
     are_repeated = are_probabilities(n_observations) or n_observations >= 3 * len(states)
     return len(states) <= FEW_VALUES and are_repeated
@@ -153,7 +155,9 @@ def _refuse_numbers_as_text(name: Name, states: pd.Index) -> None:
         )
 
 
-def _states(codes: np.ndarray, states: Sequence[Any], missing: np.ndarray | None = None) -> Column:
+def _states(
+    codes: np.ndarray, states: Sequence[Hashable], missing: np.ndarray | None = None
+) -> Column:
     codes = codes.astype(np.min_scalar_type(max(len(states) - 1, 0)), copy=False)
     plural = "" if len(states) == 1 else "s"
     return Column(codes, tuple(states), missing, f"discrete, {len(states)} state{plural}")
@@ -177,7 +181,7 @@ def binned(name: Name, values: pd.Series, bins: Bins, weights: np.ndarray | None
     return Column(codes, tuple(states), column.missing, treatment)
 
 
-def _cuts(name: Name, numbers: np.ndarray, bins: Any, weights: np.ndarray | None) -> np.ndarray:
+def _cuts(name: Name, numbers: np.ndarray, bins: Bins, weights: np.ndarray | None) -> np.ndarray:
     """The inner edges; each bin includes its upper one."""
     if isinstance(bins, Integral) and 2 <= int(bins) <= MAX_STATES:
         shares = np.arange(1, int(bins)) / int(bins)

@@ -9,29 +9,31 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InfoFlowError
-from ..variables import Name, label, labels, require_known
+from ..variables import Name, label, require_known
 from .columns import Bins, binned, encode, is_numeric
 from .sample import Column
 
-ESTIMATORS = ("auto", "discrete", "gaussian", "copula", "nonlinear")
-# These take every number as a measurement.
-LINEAR = ("gaussian", "copula")
 _KINDS = ("discrete", "continuous")
 
 
 @dataclass(frozen=True)
 class Typing:
-    """The user's choices on how columns are treated."""
+    """How columns are treated: the user's arguments, and what the estimator needs of them.
+
+    `numbers` is the kind that numbers are taken as, or None to go by their values.
+    """
 
     estimator: str = "auto"
     bins: Bins | Mapping[Name, Bins] | None = None
     types: Mapping[Name, str] = field(default_factory=dict)
+    numbers: str | None = None
+    is_ranked: bool = False
+
+    @property
+    def arguments(self) -> dict[str, object]:
+        return {"estimator": self.estimator, "bins": self.bins, "types": self.types}
 
     def check(self, columns: pd.Index) -> None:
-        if self.estimator not in ESTIMATORS:
-            raise InfoFlowError(
-                f"estimator must be one of {labels(ESTIMATORS)}, not {self.estimator!r}"
-            )
         if columns.has_duplicates:
             name = columns[columns.duplicated()][0]
             raise InfoFlowError(f"the data have more than one column named {label(name)}")
@@ -47,12 +49,12 @@ class Typing:
     @property
     def is_linear(self) -> bool:
         """Whether every number is a measurement that acts through a line."""
-        return self.estimator in LINEAR
+        return self.numbers == "continuous"
 
     @property
     def is_all_states(self) -> bool:
         """Whether every column has to be discrete."""
-        return self.estimator == "discrete"
+        return self.numbers == "discrete"
 
     @property
     def column_bins(self) -> Mapping[Name, Bins]:
@@ -117,4 +119,4 @@ class TypedFrame:
             return binned(name, values, typing.bins, self.weights)
         if typing.is_all_states:
             raise InfoFlowError(f"{label(name)} is continuous; give it bins to count it")
-        return replace(column, treatment="ranks") if typing.estimator == "copula" else column
+        return replace(column, treatment="ranks") if typing.is_ranked else column

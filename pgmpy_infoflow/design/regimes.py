@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from numbers import Number
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,11 +44,11 @@ def _is_group(cell: object) -> bool:
 
 
 def _set_variables(
-    cell: Any, nodes: Collection[Name], columns: Sequence[Name] | None
+    cell: object, nodes: Collection[Name], columns: Sequence[Name] | None
 ) -> list[Name]:
     if cell in nodes and columns is None:
         return [cell]
-    if _is_group(cell) or isinstance(cell, tuple):
+    if isinstance(cell, Iterable) and (_is_group(cell) or isinstance(cell, tuple)):
         return [name for part in cell for name in _set_variables(part, nodes, columns)]
     if pd.isna(cell) or (isinstance(cell, str) and not cell.strip()):
         return []

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..design.clusters import has_few_clusters
+from ..design.columns import Bins
 from ..design.counts import Cells
 from ..design.design import Design
+from ..design.frame import Typing
 from ..design.plan import Plan
 from ..design.sample import Sample
 from ..errors import InfoFlowError
@@ -19,7 +22,7 @@ from ..laws.gaussian import GaussianLaw
 from ..laws.law import BITS_PER_NAT
 from ..laws.sample import SampleLaw
 from ..queries import Options
-from ..variables import Group, labels
+from ..variables import Group, Name, labels
 from .counting import estimator as counting
 from .fit import Fit, MeanFit, Settings
 from .linear import estimator as linear
@@ -27,6 +30,15 @@ from .linear import estimator as linear
 if TYPE_CHECKING:
     from .flexible.fitted import FittedPlan
 
+# For each estimator, the kind that it takes every number as, if it does not go by the values.
+_NUMBERS = {
+    "auto": None,
+    "discrete": "discrete",
+    "gaussian": "continuous",
+    "copula": "continuous",
+    "nonlinear": None,
+}
+LINEAR = tuple(name for name, kind in _NUMBERS.items() if kind == "continuous")
 # A regression reads at most this many observations, which is enough for three digits; and fewer,
 # down to the second figure, if all the regressions' columns would pass the third.
 _MOST_ROWS, _FEWEST_ROWS, _MOST_NUMBERS = 500_000, 5_000, 20_000_000
@@ -34,6 +46,17 @@ _MOST_ROWS, _FEWEST_ROWS, _MOST_NUMBERS = 500_000, 5_000, 20_000_000
 _CLOSE = 1.5
 # Long histories of a slow series occur in a few bursts each, which counts would take as many rows.
 _MOST_COUNTED_LAGS = 2
+
+
+def typing_for(
+    estimator: str,
+    bins: Bins | Mapping[Name, Bins] | None = None,
+    types: Mapping[Name, str] | None = None,
+) -> Typing:
+    """How columns are to be read for an estimator."""
+    if estimator not in tuple(_NUMBERS):
+        raise InfoFlowError(f"estimator must be one of {labels(_NUMBERS)}, not {estimator!r}")
+    return Typing(estimator, bins, dict(types or {}), _NUMBERS[estimator], estimator == "copula")
 
 
 def fit(estimator: str, plan: Plan, design: Design, options: Options) -> Fit:
@@ -169,7 +192,7 @@ def counts(estimator: str, plan: Plan, design: Design) -> bool:
 
 def _cells_to_count(estimator: str, plan: Plan, design: Design) -> Cells | None:
     sample, source = design.data, plan.query.source
-    if not isinstance(sample, Sample) or estimator in ("gaussian", "copula"):
+    if not isinstance(sample, Sample) or estimator in LINEAR:
         return None
     if not all(column.is_discrete for column in sample.columns.values()):
         return None

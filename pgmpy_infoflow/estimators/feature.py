@@ -13,13 +13,13 @@ from typing import Protocol
 import numpy as np
 from scipy.special import psi, rel_entr
 
-from ..design.frame import LINEAR
 from ..design.trial_grid import TrialGrid
 from ..design.trials import Trials
 from ..errors import InfoFlowError
 from ..laws.law import BITS_PER_NAT
 from ..regression.least_squares import NEGLIGIBLE
 from ..variables import Name
+from .choice import LINEAR
 
 # Signals with no more states are counted by default. Celotto et al. use two to four bins.
 _FEW_STATES = 4

@@ -19,6 +19,7 @@ from ..errors import InfoFlowError
 from ..laws.sample import SampleLaw
 from ..limits import require_memory
 from ..queries import Options
+from ..regression.terms import standardised
 from .fit import Fit, Replicates
 
 # The number that Kraskov and colleagues advise, and that JIDT uses.
@@ -42,9 +43,8 @@ def coordinates(columns: Sequence[Column], n_rows: int, rng: np.random.Generator
         if column.is_discrete:
             values = column.values * _STATE_GAP
         else:
-            values = column.values - np.mean(column.values, dtype=float)
-            largest = np.abs(values).max() or 1.0
-            values /= column.scale or largest * (values / largest).std() or 1.0
+            values, centre, _ = standardised(column.values)
+            values = values if column.scale is None else (column.values - centre) / column.scale
         ranked = np.sort(values)
         gaps = np.diff(ranked)
         # On a regular grid, distances tie even where values do not.

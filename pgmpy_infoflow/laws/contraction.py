@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from math import prod
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,10 @@ Factor: TypeAlias = tuple[Sequence[Name], np.ndarray]
 _MATRIX_PRODUCT_FROM = 20_000
 # A step holds its result, both operands and a rearranged copy.
 _COPIES = 4
+
+Tables = list[np.ndarray]
+# Takes the place of a table that is no longer needed.
+_FREED = np.empty(0)
 
 
 def contract(factors: Sequence[Factor], keep: Sequence[Name]) -> np.ndarray:
@@ -38,7 +42,7 @@ class Contraction:
         self._factors = factors
         self._numbers: dict[Name, int] = {}
         self._sizes: list[float] = []
-        self._tables: list[Any] = []
+        self._tables: Tables = []
         numbers, scopes = self._numbers, []
         for names, values in factors or [((), np.ones(()))]:
             scope = []
@@ -107,14 +111,14 @@ class Contraction:
         return tuple([self._numbers[name] for name in names if name in self._numbers])
 
     def _forward(
-        self, product: Callable[..., np.ndarray], keep_steps: bool, tables: list[Any] | None = None
-    ) -> list[Any]:
+        self, product: Callable[..., np.ndarray], keep_steps: bool, tables: Tables | None = None
+    ) -> Tables:
         tables, axes = list(tables or self._tables), self.plan.axes
         for first, second in self.plan.steps:
             made = axes[len(tables)]
             tables.append(product(tables[first], axes[first], tables[second], axes[second], made))
             if not keep_steps:
-                tables[first] = tables[second] = None
+                tables[first] = tables[second] = _FREED
         return tables
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -64,7 +63,7 @@ def average_effect(
     system, state = as_system(system), None
     if isinstance(target, Mapping) and len(target) == 1:
         ((target, state),) = target.items()
-    query = population_query(system, source, target, do, among)
+    query = system.causal_query(source, target, do, among)
     if len(query.source) > 1 or len(query.target) > 1:
         raise InfoFlowError(
             f"an average effect is of one variable on one other, not of {labels(query.source)} on "
@@ -80,22 +79,6 @@ def average_effect(
     sentence = _sentence(query, found)
     table.attrs["summary"] = " ".join([f"{sentence[0].upper()}{sentence[1:]}.", *found.notes])
     return table
-
-
-def population_query(
-    system: System, source: Names, target: Names, do: Names, among: Among
-) -> Query:
-    """The causal query for a user's arguments."""
-    query = system.query(source, target, do, causal=True)
-    if among is None:
-        return query
-    if not isinstance(among, Mapping) and among not in ("overlap", "treated"):
-        raise InfoFlowError(
-            f'among must be "overlap", "treated" or a dict of states, not {among!r}'
-        )
-    if not system.has_subgroups:
-        raise InfoFlowError("among picks rows, so it needs Observations")
-    return replace(query, among=among)
 
 
 def effect_in_words(system: System, query: Query, options: Options) -> str:

@@ -12,7 +12,6 @@ import pandas as pd
 
 from ..design.adjusted_series import AdjustedSeries
 from ..design.blocks import ENOUGH_TRIALS
-from ..design.frame import LINEAR
 from ..design.innovations import Innovations
 from ..design.lag_search import lags_to_try
 from ..design.link_search import LinkSearch, Parents
@@ -210,7 +209,7 @@ def _search_for(series: TimeSeries, max_lag: int | None) -> tuple[LinkSearch, Ad
     numbers, held = adjusted.for_search((), names)
     units = timeline.trial_numbers() if len(timeline.trial_starts) >= ENOUGH_TRIALS else None
     absorbed = min(adjusted.effects.size() / timeline.n_rows, 0.9)
-    is_linear = series.estimator in LINEAR
+    is_linear = series.typing.is_linear
     search = LinkSearch(numbers, timeline, names, int(max_lag), held, is_linear, units, absorbed)
     return search, adjusted
 

@@ -12,7 +12,7 @@ from ..queries import MAX_UNSUPPORTED, Among, Options, Query, Seed, Sequel
 from ..systems.base import System, TimedSystem
 from ..systems.conversion import SystemLike, as_system
 from ..variables import Names, as_group
-from .average import effect_in_words, population_query
+from .average import effect_in_words
 from .result import Result
 from .wording import SHARED_SOURCE
 
@@ -84,7 +84,7 @@ def information_flow(
     (1.0, 0.0)
     """
     system, do = as_system(system).holding(do)
-    query = population_query(system, source, target, do, among)
+    query = system.causal_query(source, target, do, among)
     options = Options(n_resamples, rng, max_unsupported, n_jobs)
     if as_group(through) or as_group(avoiding):
         if source_distribution is not None:

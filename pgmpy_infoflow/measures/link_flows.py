@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 
 from ..design.blocks import with_blocks
-from ..design.frame import LINEAR
 from ..design.link_search import LinkSearch, Parents
 from ..design.moments import Moments
 from ..design.plan import Plan
@@ -48,7 +47,7 @@ def direct_flows(
     """
 
     def is_gaussian(name: Name) -> bool:
-        is_assumed = series.estimator in LINEAR
+        is_assumed = series.typing.is_linear
         return not series.column(name).is_discrete and (is_assumed or parents[name].is_gaussian)
 
     shared: dict[Name, list[Node]] = {}

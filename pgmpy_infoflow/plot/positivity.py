@@ -12,7 +12,6 @@ from ..design.overlap import Contrast, Overlap
 from ..design.regressions import Regressions
 from ..design.sample import Sample
 from ..errors import InfoFlowError, TooLargeError
-from ..measures.average import population_query
 from ..queries import Among
 from ..regression.discrete import level_probabilities
 from ..systems.observations import Observations
@@ -74,7 +73,7 @@ def overlap(
     if not isinstance(observations, Observations):
         raise InfoFlowError(f"this picture takes Observations, not {type(observations).__name__}")
     observations.graph.require_directed("a picture of the overlap")
-    query = population_query(observations, source, target, do, among)
+    query = observations.causal_query(source, target, do, among)
     if (analysis := next(observations.analyses(query), None)) is None:
         raise InfoFlowError(f"the graph assumes that {query} is zero, so it needs no overlap")
     plan, sample = analysis[0], analysis[1].data

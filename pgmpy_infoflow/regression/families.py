@@ -154,6 +154,8 @@ class LogLinear:
         def information() -> np.ndarray:
             products = (statistics[:, None] * statistics).reshape(-1, len(self.base))
             moments = (products @ probabilities).reshape(len(means), *means.shape)
-            return np.subtract(moments, means[:, None] * means, out=moments)
+            for own, mean in zip(moments, means, strict=True):
+                own -= mean * means
+            return moments
 
         return statistics.take(outcome, axis=1) - means, information

@@ -13,7 +13,7 @@ from ..errors import InfoFlowError
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.lagged import as_nodes
 from ..limits import require_whole
-from ..queries import Estimate, Means, Options, Query
+from ..queries import Among, Estimate, Means, Options, Query
 from ..variables import (
     Group,
     Name,
@@ -77,6 +77,19 @@ class System(ABC):
         source, target, condition = map(self.listed, (source, target, condition))
         names, fixed = split_condition(condition)
         return Query(as_group(source), as_group(target), names, causal, fixed)
+
+    def causal_query(self, source: Names, target: Names, do: Names, among: Among) -> Query:
+        """The same for a flow or an effect in part of the population."""
+        query = self.query(source, target, do, causal=True)
+        if among is None:
+            return query
+        if not isinstance(among, Mapping) and among not in ("overlap", "treated"):
+            raise InfoFlowError(
+                f'among must be "overlap", "treated" or a dict of states, not {among!r}'
+            )
+        if not self.has_subgroups:
+            raise InfoFlowError("among picks rows, so it needs Observations")
+        return replace(query, among=among)
 
     def holding(self, given: Names) -> tuple[Self, Names]:
         """The system with responses to per-trial variables held fixed, and the rest of `given`."""

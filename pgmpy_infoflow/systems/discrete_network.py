@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from math import prod
-from typing import Any
 
 import numpy as np
 
@@ -25,8 +24,9 @@ from ..variables import (
     without,
 )
 from .cpds import Cpd, tabular_cpd
+from .network import Breakdowns
 from .network_pairs import FactoredNetwork, all_flows, all_information
-from .probability_tables import own_states, renormalised
+from .probability_tables import Table, own_states, renormalised
 
 # Below this probability of the evidence, terms that matter may have underflowed.
 _UNDERFLOW_RISK = 1e-200
@@ -40,7 +40,7 @@ class DiscreteNetwork(FactoredNetwork):
     def __init__(
         self,
         parents: Mapping[Name, Collection[Name]],
-        cpds: Mapping[Name, Any],
+        cpds: Mapping[Name, Table],
         latents: Collection[Name] = (),
     ) -> None:
         super().__init__(parents, cpds, latents)
@@ -121,7 +121,7 @@ class DiscreteNetwork(FactoredNetwork):
             for names, table in factors
         ]
 
-    def _codes(self, fixed: Mapping[Name, Hashable]) -> dict[Name, Any]:
+    def _codes(self, fixed: Mapping[Name, Hashable]) -> dict[Name, int]:
         for name, state in fixed.items():
             if not isinstance(state, Hashable):
                 raise InfoFlowError(f"{label(name)} must be at one state, not {state!r}")
@@ -135,7 +135,7 @@ class DiscreteNetwork(FactoredNetwork):
         what = f"a table over {len(names)} variables"
         require_memory(_COPIES * self._size(names), what, "Name fewer, or fix their states")
 
-    def _listed_parents(self, cpd: Any) -> Sequence[Name]:
+    def _listed_parents(self, cpd: Table) -> Sequence[Name]:
         return cpd.variables[1:]
 
     def _read(self, nodes: list[Name]) -> None:
@@ -157,7 +157,7 @@ class DiscreteNetwork(FactoredNetwork):
         law = self.channels(query)
         return float(law.bits()), float(law.target_entropy())
 
-    def _breakdowns(self, query: Query) -> dict[str, Any]:
+    def _breakdowns(self, query: Query) -> Breakdowns:
         return {
             "state_table": lambda: self._snapshot().channels(query).state_table(query, self.states),
             "local_values": lambda: (

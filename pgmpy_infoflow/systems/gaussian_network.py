@@ -7,7 +7,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from math import isfinite
 from numbers import Real
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from ..tasks import progress
 from ..variables import Group, Name, label, without
 from .cpds import Cpd, gaussian_cpd
 from .network import Network
+
+if TYPE_CHECKING:
+    from pgmpy.factors.continuous import LinearGaussianCPD
 
 _COPIES = 6
 
@@ -40,7 +43,7 @@ class Expansion(NamedTuple):
     loadings: np.ndarray
 
 
-class GaussianNetwork(Network):
+class GaussianNetwork(Network["LinearGaussianCPD"]):
     """A network whose CPDs are `LinearGaussianCPD` or `Equation` objects.
 
     In a linear model the states of a condition shift means only, so they never change the bits.
@@ -49,7 +52,7 @@ class GaussianNetwork(Network):
     def __init__(
         self,
         parents: Mapping[Name, Collection[Name]],
-        cpds: Mapping[Name, Any],
+        cpds: Mapping[Name, LinearGaussianCPD],
         latents: Collection[Name] = (),
     ) -> None:
         super().__init__(parents, cpds, latents)
@@ -156,7 +159,7 @@ class GaussianNetwork(Network):
             raise InfoFlowError("the model's coefficients multiply to more than 1e200 along a path")
         return settled(np.array([totals[name] for name in columns]).T, magnitude)
 
-    def _listed_parents(self, cpd: Any) -> Sequence[Name]:
+    def _listed_parents(self, cpd: LinearGaussianCPD) -> Sequence[Name]:
         return cpd.evidence
 
     def _read(self, nodes: list[Name]) -> None:

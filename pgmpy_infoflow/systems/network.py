@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Generic, TypedDict, TypeVar
 
 import numpy as np
 
@@ -19,8 +19,18 @@ from ..queries import Estimate, Options, Query
 from ..variables import Group, Name, label, labels, require_known, without
 from .base import System, zero_by_graph
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-class Network(System):
+Mechanism = TypeVar("Mechanism")
+
+
+class Breakdowns(TypedDict, total=False):
+    state_table: Callable[[], pd.DataFrame]
+    local_values: Callable[[], pd.Series]
+
+
+class Network(System, Generic[Mechanism]):
     """A causal model with a known mechanism at each node.
 
     A query reads and checks only the ancestors of its variables.
@@ -36,7 +46,7 @@ class Network(System):
     def __init__(
         self,
         parents: Mapping[Name, Collection[Name]],
-        cpds: Mapping[Name, Any],
+        cpds: Mapping[Name, Mechanism],
         latents: Collection[Name] = (),
     ) -> None:
         self.parents = parents
@@ -161,11 +171,11 @@ class Network(System):
         """The bits, and those left in a discrete target given the condition."""
         return self._bits(query), None
 
-    def _breakdowns(self, query: Query) -> dict[str, Any]:
+    def _breakdowns(self, query: Query) -> Breakdowns:
         return {}
 
     @abstractmethod
-    def _listed_parents(self, cpd: Any) -> Sequence[Name]: ...
+    def _listed_parents(self, cpd: Mechanism) -> Sequence[Name]: ...
 
     @abstractmethod
     def _read(self, nodes: list[Name]) -> None:

@@ -16,12 +16,13 @@ from ..laws.table import log2
 from ..tasks import progress
 from ..variables import Name
 from .network import Network
+from .probability_tables import Table
 
 # The arithmetic that takes as long as Python does to plan and start one step.
 _WORK_OF_A_STEP = 20_000
 
 
-class FactoredNetwork(Network):
+class FactoredNetwork(Network[Table]):
     """A network whose `states` and `factors` hold the nodes that `check` has read."""
 
     states: dict[Name, list[Hashable]]

@@ -21,6 +21,7 @@ from ..design.rows import Roles, Rows
 from ..design.sample import Sample
 from ..design.weights import is_survey
 from ..errors import InfoFlowError, NotIdentifiableError
+from ..estimators.choice import typing_for
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.conversion import GraphLike, as_causal_graph
 from ..queries import Estimate, Options, Query
@@ -104,7 +105,7 @@ class Observations(DataSystem):
     ) -> None:
         data = as_table(data)
         self.data, self.graph, self.estimator = data, as_causal_graph(graph), estimator
-        self.typing = Typing(estimator, bins, dict(types or {}))
+        self.typing = typing_for(estimator, bins, types)
         self.typing.check(data.columns)
         self._roles, self._learner = Roles(weights, regime, cluster, strata), learner
         self._weight_type, self._regime_positions = weight_type, regime_positions
@@ -261,6 +262,7 @@ class Observations(DataSystem):
         typing: Typing | None = None,
     ) -> Observations:
         """The same settings with other rows, another graph or another treatment of the columns."""
+        typing = typing or self.typing
         return Observations(
             self.data if data is None else data,
             graph or self.graph,
@@ -268,7 +270,9 @@ class Observations(DataSystem):
             regime_positions=self._regime_positions,
             learner=self._learner,
             **vars(self._roles),
-            **vars(typing or self.typing),
+            estimator=typing.estimator,
+            bins=typing.bins,
+            types=typing.types,
         )
 
     def __repr__(self) -> str:

@@ -18,6 +18,7 @@ from ..design.resampling import FAY, MOST_GROUPS, Replication
 from ..design.rows import Roles, Rows
 from ..design.sample import Column, Dependence, Sample
 from ..errors import InfoFlowError, TooLargeError
+from ..estimators.choice import typing_for
 from ..tasks import bar_options
 from ..variables import Group, Name, label, labels
 
@@ -100,7 +101,7 @@ class Counts:
         if isinstance(bins, Mapping):
             bins = {name: bins[own] for name, own in columns.items() if own in bins}
         types = {name: typing.types[own] for name, own in columns.items() if own in typing.types}
-        rows = Rows(table, Typing(typing.estimator, bins, types), Roles(_WEIGHT))
+        rows = Rows(table, typing_for(typing.estimator, bins, types), Roles(_WEIGHT))
         for name in names:
             if not rows.frame.column(name).is_discrete:
                 _refuse_continuous(columns[name])
@@ -127,7 +128,7 @@ class Counts:
 
 def _count(select: Select, part: pd.DataFrame) -> tuple[pd.DataFrame, float, Dependence]:
     try:
-        design = select(part, Typing("discrete"))
+        design = select(part, typing_for("discrete"))
     except TooLargeError:
         _refuse_continuous(part.nunique().idxmax())
     sample = design.data
@@ -168,7 +169,7 @@ def moments(
                 f"{label(column)} holds labels, and a streamed linear model needs numbers. "
                 "Make indicator columns of it, or read the rows into memory."
             )
-    typing = Typing("gaussian", types=dict.fromkeys(columns.values(), "continuous"))
+    typing = typing_for("gaussian", types=dict.fromkeys(columns.values(), "continuous"))
     # Any partition's centre and scale serve to keep the sums of products well conditioned.
     encodings = (on_each(partial(_encoding, select, typing), [part]) for part in parts)
     encoding = next((own for found in encodings for own in found if own), None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -95,7 +96,7 @@ def _exact(
             size = len(network.states[copy.name])
             cpds[copy] = Table([copy], np.full(size, 1 / size), {})
         law = network.channels(query)
-        table = network_of(DiscreteNetwork(parents, cpds), both)
+        table = network_of(DiscreteNetwork(parents, cast("dict[Name, Table]", cpds)), both)
         assert isinstance(table, DiscreteNetwork)
         split = table.kernel(query.target, query.condition + both.source, query.fixed)
         split = split.reshape(*law.source.shape, *law.target.shape[1:])

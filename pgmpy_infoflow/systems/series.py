@@ -26,6 +26,7 @@ from ..design.series_plan import SeriesQuery
 from ..design.time_effects import TimeEffectsOption, checked_time_effects
 from ..design.timeline import Timeline, lagged
 from ..errors import InfoFlowError, TooLargeError
+from ..estimators.choice import typing_for
 from ..estimators.counting.pairs import all_transfers
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.conversion import as_causal_graph
@@ -145,7 +146,7 @@ class TimeSeries(DataSystem, TimedSystem):
             trial = list(without([subject, *as_group(trial, data.columns)], ()))
         self.data, self.estimator, self.time, self.trial = data, estimator, time, trial
         self.time_effects = checked_time_effects(time_effects)
-        self.typing = Typing(estimator, bins, dict(types or {}))
+        self.typing = typing_for(estimator, bins, types)
         self.typing.check(data.columns)
         self._template = None if graph is None else as_template(as_causal_graph(graph))
         roles = as_group(time, data.columns) + as_group(trial, data.columns)
@@ -444,11 +445,11 @@ class TimeSeries(DataSystem, TimedSystem):
 
     def retyped(self, typing: Typing, lags: int | str | None = None) -> TimeSeries:
         """The same series with their columns treated another way, or with other lags."""
-        return self.rebuilt(lags=self._lags_option if lags is None else lags, **vars(typing))
+        return self.rebuilt(lags=self._lags_option if lags is None else lags, **typing.arguments)
 
     def rebuilt(self, **changes: object) -> TimeSeries:
         """The same series with some arguments of `TimeSeries` changed."""
-        kept = {name: getattr(self, name) for name in _KEPT_ARGUMENTS} | vars(self.typing)
+        kept = {name: getattr(self, name) for name in _KEPT_ARGUMENTS} | self.typing.arguments
         kept |= {"graph": self._template, "lags": self._lags_option, "series": list(self._series)}
         return TimeSeries(**kept | changes)  # type: ignore[arg-type]
 

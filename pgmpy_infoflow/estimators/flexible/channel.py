@@ -16,7 +16,7 @@ from ...laws.law import Law
 from ...laws.table import TableLaw, normalised
 from ...variables import Group, Name, label, labels
 from ..fit import Fit, Replicates
-from ..positivity import ceiling_of
+from ..positivity import ceiling_of, overlap_gaps
 from .estimator import NAME
 from .fitted import FittedPlan
 from .mechanisms import Continuous
@@ -34,7 +34,8 @@ Values = dict[Name, np.ndarray]
 
 def fit_channel(plan: Plan, design: Design) -> Fit:
     fitted, query = FittedPlan.of(plan, design), plan.query
-    regressions, sample, (gaps, _) = fitted.regressions, fitted.regressions.sample, fitted.gaps
+    regressions, sample = fitted.regressions, fitted.regressions.sample
+    gaps, _ = overlap_gaps(plan, regressions, fitted.reach)
     mechanisms = [selected.mechanism for selected in fitted.selections()]
     smooth = [m.name for m in mechanisms if isinstance(m, Continuous) and m.name in query.target]
     if len(smooth) > 1:

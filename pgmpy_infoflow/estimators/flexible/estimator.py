@@ -22,7 +22,7 @@ from ...regression.terms import standardised
 from ...variables import Group, Name
 from ..fit import Fit, Replicates
 from ..linear import estimator as linear
-from ..positivity import bounds_around, ceiling_of
+from ..positivity import bounds_around, ceiling_of, overlap_gaps
 from .fitted import FittedPlan
 from .simulation import N_PARTICLES, Simulation, densities, simulate
 
@@ -49,7 +49,7 @@ def fit(plan: Plan, design: Design, scored: bool) -> Fit:
     assert isinstance(design.data, Sample)
     sample = _with_free_source(plan, design.data) if plan.is_observational else design.data
     forward = FittedPlan.of(plan, replace(design, data=sample), len(plan.query.source))
-    gaps, gap_share = forward.gaps
+    gaps, gap_share = overlap_gaps(plan, forward.regressions, forward.reach)
     fitted = _simpler_direction(forward, design.is_series)
     if design.within_correction is not None and fitted.has_lines_only():
         found = linear.fit(plan, design, scored)

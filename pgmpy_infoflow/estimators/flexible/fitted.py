@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -20,8 +19,6 @@ from ...regression.candidates import TESTED_SHARE, TermSearch
 from ...regression.model import Model
 from ...regression.terms import Term
 from ...variables import Group, Name
-from ..fit import Gaps
-from ..positivity import overlap_gaps
 from .marginal import Marginal
 from .noise import NoiseError
 from .selection import Selected, is_discrete, select_continuous, select_levels
@@ -44,12 +41,8 @@ class FittedPlan:
     def __init__(
         self, plan: Plan, regressions: Regressions, balanced: bool, reach: float = CURVE_REACH
     ) -> None:
-        self.plan, self.regressions, self._balanced, self._reach = (
-            plan,
-            regressions,
-            balanced,
-            reach,
-        )
+        self.plan, self.regressions, self.reach = plan, regressions, reach
+        self._balanced = balanced
         self._chains: dict[Probability, list[Selected]] = {}
         self._marginals: dict[Probability, Marginal] = {}
         # A search is large, so only what it spent of the test's level is kept.
@@ -72,12 +65,7 @@ class FittedPlan:
         return other
 
     def afresh(self) -> FittedPlan:
-        return FittedPlan(self.plan, self.regressions, self._balanced, self._reach)
-
-    @cached_property
-    def gaps(self) -> tuple[Gaps, float]:
-        """Where positivity fails, and the share of the law that lies there."""
-        return overlap_gaps(self.plan, self.regressions, self._reach)
+        return FittedPlan(self.plan, self.regressions, self._balanced, self.reach)
 
     def is_marginal(self, term: Probability) -> bool:
         return not term.given and set(term.outcomes).isdisjoint(self.plan.query.target)

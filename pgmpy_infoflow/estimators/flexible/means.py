@@ -19,6 +19,7 @@ from ...regression.model import Model
 from ...regression.terms import Term, standardised
 from ...variables import without
 from ..fit import MeanFit, Replicates, Settings
+from ..positivity import overlap_gaps
 from .fitted import FittedPlan
 from .simulation import Draw, Gradients, fixed_values, summed_scores, uniforms
 
@@ -30,7 +31,8 @@ _ROWS_A_SQUARE = 100
 
 def fit_means(flow: FittedPlan, settings: Settings) -> MeanFit:
     """This shares the propensity models of the `flow`, and nothing else that it has fitted."""
-    plan, regressions, (gaps, _), fitted = flow.plan, flow.regressions, flow.gaps, flow.afresh()
+    plan, regressions, fitted = flow.plan, flow.regressions, flow.afresh()
+    gaps, _ = overlap_gaps(plan, regressions, flow.reach)
     sample, query, (target,) = regressions.sample, plan.query, plan.query.target
     term = next(term for term in terms(plan.target) if target in term.outcomes)
     earlier = term.outcomes[: term.outcomes.index(target)]

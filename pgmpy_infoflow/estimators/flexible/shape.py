@@ -21,6 +21,8 @@ STRONG_TILT = 0.02
 _ROUGHNESS = 3e-4
 # More coefficients than this would take seconds to fit.
 _MOST_COEFFICIENTS = 250
+# The search misses most of the waves that matter below the first, and few above the second.
+_FEW_ROWS, _MANY_ROWS = 5_000, 30_000
 # The least curve that a wave gets in a source that moves any, and its number of columns.
 _FINER, _FINER_WIDTH = ("line", "square", 3), 5
 
@@ -68,11 +70,12 @@ def fit_shape(
     ]
     if not any(found):
         return None
-    # Faster waves than the search can see still matter: twice as many, or four times if cheap.
+    # Faster waves than the search can see still matter, unless it has very many rows to see by.
     seen = max(n for n, terms in enumerate(found, 1) if terms)
     width = sum(map(width_of, {term for terms in found for term in terms})) + _FINER_WIDTH
-    is_cheap = not is_periodic and min(4 * seen, most) * width <= _MOST_COEFFICIENTS
-    count = min((4 if is_cheap else 2) * seen, most)
+    is_narrow = not is_periodic and min(4 * seen, most) * width <= _MOST_COEFFICIENTS
+    times = 4 if is_narrow and len(weights) <= _FEW_ROWS else 2
+    count = min(seen + seen % 2 if len(weights) > _MANY_ROWS else times * seen, most)
     sizes = np.cumsum([sum(map(width_of, terms)) for terms in found])
     if not is_periodic:
         count = min(count, max(int(np.sum(sizes <= _MOST_COEFFICIENTS)), 2))
@@ -103,9 +106,11 @@ def _filled(shape: Model, search: TermSearch) -> Model:
     # One more octave than the search saw moves the bias that is left into the variance.
     smooth = dict.fromkeys(v for ((v, _),) in curves if not v.is_categorical)
     finer: list[Term] = [((v, octave),) for v in smooth for octave in _FINER]
-    fuller = [
-        shape.with_terms([[*own, *added] for own in shape.terms])
-        for added in [curves + finer] + [every + finer] * (not {*every} <= {(), *curves})
-        if len(shape.terms) * sum(map(width_of, set(added))) <= _MOST_COEFFICIENTS
+    rivals = dict.fromkeys(tuple(dict.fromkeys([(), *own, *finer])) for own in (curves, every))
+    small = [
+        own for own in rivals if len(shape.terms) * sum(map(width_of, own)) <= _MOST_COEFFICIENTS
     ]
-    return max(fuller or [shape], key=tilt_gain)
+    # Very many rows pay for the larger one.
+    tried = small[-1:] if len(shape.outcome) > _MANY_ROWS else small
+    fuller = (shape.with_terms([[*own, *added] for own in shape.terms]) for added in tried)
+    return max(fuller, key=tilt_gain, default=shape)

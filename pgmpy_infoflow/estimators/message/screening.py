@@ -9,11 +9,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ...design.frame import LINEAR
 from ...design.sample import Column
 from ...design.trials import FEWEST_TRIALS, Trials
 from ...graphs.lagged import Node
 from ...regression.terms import normal_scores
+from ..choice import LINEAR
 from .features import Variable
 from .scores import Score, scores
 
