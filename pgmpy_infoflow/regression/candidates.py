@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence, Set
+from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations, permutations, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,13 @@ _MAIN_SHARE = 0.25
 
 # Terms that enter together.
 Group = tuple[Term, ...]
+
+
+class _Offer(NamedTuple):
+    terms: Group
+    kind: str
+    is_tested: bool
+    columns: tuple[int, ...]
 
 
 def line(variable: Input) -> Term:
@@ -121,17 +129,21 @@ class TermSearch:
         self.tested, self._budget, self.weight = tested, budget, 0.0
         self.p_value = 1.0
         self._candidates: dict[object, dict[Group, Candidate]] = {}
+        are_amounts = not any(variable.is_categorical for variable in inputs)
         offered = [*_groups([own for own in inputs if own not in straight], outcome)]
         offered += [("line", [line(variable)]) for variable in straight]
         groups = {
             tuple(dict.fromkeys(map(_canonical, terms))): kind
             for kind, terms in offered
-            if all(len(term) == 1 or width_of(term) <= _WIDEST for term in terms)
+            if are_amounts or all(len(term) == 1 or width_of(term) <= _WIDEST for term in terms)
         }
-        self._groups = {terms: (kind, self.is_tested(terms)) for terms, kind in groups.items()}
         terms = list(dict.fromkeys([(), *(term for terms in groups for term in terms)]))
         ends = np.cumsum([width_of(term) for term in terms]).tolist()
         self._columns = {t: range(a, b) for t, a, b in zip(terms, [0, *ends], ends, strict=False)}
+        self._groups = [
+            _Offer(own, kind, self.is_tested(own), tuple(c for t in own for c in self._columns[t]))
+            for own, kind in groups.items()
+        ]
         rows = np.flatnonzero(weights)
         if len(rows) > (most := max(_MOST_NUMBERS // (ends[-1] * n_alike), _FEWEST_ROWS)):
             chosen = np.random.default_rng(0).choice(rows, most, replace=False)
@@ -146,20 +158,29 @@ class TermSearch:
     def is_tested(self, terms: Sequence[Term]) -> bool:
         return any(variable.name in self.tested for term in terms for variable, _ in term)
 
-    def _open_candidates(self, present: Set[Term]) -> dict[Group, Candidate]:
+    def _open_candidates(self, present: frozenset[Term]) -> dict[Group, Candidate]:
         """The level is split evenly among the kinds of term, and within each among its terms."""
-        groups = {terms: kind for terms, kind in self._groups.items() if not present >= set(terms)}
-        sizes = Counter(groups.values())
-        kinds = Counter(is_tested for _, is_tested in sizes)
-        return {
-            terms: Candidate(
-                number,
-                tuple(column for term in terms for column in self._columns[term]),
-                (LEVEL * TESTED_SHARE if is_tested else _NUISANCE_LEVEL)
-                * (self._budget / kinds[is_tested] / sizes[kind, is_tested]),
-            )
-            for number, (terms, (kind, is_tested)) in enumerate(groups.items())
-        }
+        if present not in self._candidates:
+            groups = [own for own in self._groups if not present.issuperset(own.terms)]
+            sizes = Counter((own.kind, own.is_tested) for own in groups)
+            kinds = Counter(is_tested for _, is_tested in sizes)
+            self._candidates[present] = {
+                own.terms: Candidate(
+                    number,
+                    own.columns,
+                    (LEVEL * TESTED_SHARE if own.is_tested else _NUISANCE_LEVEL)
+                    * (self._budget / kinds[own.is_tested] / sizes[own.kind, own.is_tested]),
+                )
+                for number, own in enumerate(groups)
+            }
+        return self._candidates[present]
+
+    def first_terms(self, responses: np.ndarray, shares: Sequence[float]) -> list[list[Term]]:
+        """The surest group of terms for each of many responses, most of which need none."""
+        search = Search(self._regressors, responses[:, self._rows] * self._roots, [0])
+        hopeful = search.could_enter(list(self._open_candidates(frozenset()).values()), shares)
+        triples = zip(responses, shares, hopeful, strict=True)
+        return [self.new_terms(own, [], share, 1) if may else [] for own, share, may in triples]
 
     def _next_octave(self, terms: Group) -> list[Term]:
         """Finer waves for a curve in one input. Undersmoothing moves the bias that is left in a
@@ -174,10 +195,7 @@ class TermSearch:
         self, residuals: np.ndarray, present: Sequence[Term], share: float = 1.0, most: int = 50
     ) -> list[Term]:
         """Up to `most` groups of terms that explain `residuals` beyond those `present`."""
-        key = frozenset(present)
-        if key not in self._candidates:
-            self._candidates[key] = self._open_candidates(key)
-        candidates = self._candidates[key]
+        candidates = self._open_candidates(key := frozenset(present))
         forced = [column for term in [(), *present] for column in self._columns.get(term, ())]
         responses = (residuals[self._rows] * self._roots)[None]
         search = Search(self._regressors, responses, forced)

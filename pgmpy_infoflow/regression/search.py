@@ -106,7 +106,7 @@ class Search:
         self.residuals = self._responses - slopes.T @ self._values
         size = np.square(self._responses).sum()
         self._white = whitening(self.residuals @ self.residuals.T, NEGLIGIBLE * size)
-        self._left = (self._cross - self._products.T @ slopes) @ self._white
+        self._left = self._cross - self._products.T @ slopes
 
     def force(self, columns: Iterable[int]) -> None:
         self._forced += columns
@@ -114,15 +114,30 @@ class Search:
 
     def statistics(self, candidates: Sequence[Candidate]) -> tuple[np.ndarray, np.ndarray]:
         """The likelihood-ratio chi-squared of each candidate, and its degrees of freedom."""
-        explained, ranks = np.zeros((2, len(candidates)))
-        for numbers, columns, inverses, own_ranks in self._inverted_by_size(candidates):
-            left = self._left[columns]
-            explained[numbers] = (inverses @ left * left).sum((1, 2))
-            ranks[numbers] = own_ranks
+        each, ranks = self._explained(candidates, self._left @ self._white)
+        explained = each.sum(axis=1)
         n_responses = max(int(self._white.any(axis=0).sum()), 1)
         df = self._responses.shape[1] - len(self.columns) - (ranks + n_responses + 1) / 2
         unexplained = np.maximum(1 - explained / n_responses, NEGLIGIBLE)
         return -np.maximum(df, 0) * n_responses * np.log(unexplained), ranks * n_responses
+
+    def could_enter(self, candidates: Sequence[Candidate], shares: Sequence[float]) -> np.ndarray:
+        """For each response by itself, whether any candidate may pass at its share of the level."""
+        sizes = np.maximum(np.linalg.norm(self.residuals, axis=1), NEGLIGIBLE)
+        explained, ranks = self._explained(candidates, self._left / sizes)
+        statistics = -self._responses.shape[1] * np.log(np.maximum(1 - explained, NEGLIGIBLE))
+        levels = np.outer([candidate.level for candidate in candidates], shares)
+        return (statistics > _needed(statistics, ranks[:, None], levels)).any(axis=0)
+
+    def _explained(
+        self, candidates: Sequence[Candidate], products: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The sum of squares that each candidate explains of each response, and its rank."""
+        explained, ranks = np.zeros((len(candidates), products.shape[1])), np.zeros(len(candidates))
+        for numbers, columns, inverses, own_ranks in self._inverted_by_size(candidates):
+            own = products[columns]
+            explained[numbers], ranks[numbers] = (inverses @ own * own).sum(axis=1), own_ranks
+        return explained, ranks
 
     def _inverted_by_size(self, candidates: Sequence[Candidate]) -> Inverted:
         """This does not depend on the responses, so the next search often needs the same."""
@@ -199,11 +214,8 @@ class Search:
         usual_effect = 1.0
         while waiting and len(self.chosen) < before + most:
             statistics, dof = self.statistics(waiting)
-            # Quantiles are slow to compute, and most candidates are below this bound on theirs.
             levels = share * np.array([candidate.level for candidate in waiting])
-            near = statistics > -1.5 * np.log(np.maximum(levels, 1e-300)) - 1
-            needed = np.full(len(waiting), np.inf)
-            needed[near] = chdtri(np.maximum(dof[near], 1), levels[near])
+            needed = _needed(statistics, dof, levels)
             n_columns = len(self.columns) + dof / len(self._responses)
             margins = np.where(n_columns * ROWS_A_COEFFICIENT <= n_rows, statistics - needed, 0)
             failed = set()
@@ -235,3 +247,12 @@ class Search:
             (statistic,), (dof,) = self.statistics([candidate])
             if statistic > chdtri(max(dof, 1), share * candidate.level):
                 vars(self).update(before)
+
+
+def _needed(statistics: np.ndarray, dof: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """The chi-squared quantiles, or infinity where a statistic is plainly below its own."""
+    # Quantiles are slow to compute, and most statistics are below this bound.
+    near = statistics > np.maximum(dof - 1, 0) - 1.5 * np.log(np.maximum(levels, 1e-300)) - 1
+    needed = np.full(statistics.shape, np.inf)
+    needed[near] = chdtri(np.broadcast_to(np.maximum(dof, 1), near.shape)[near], levels[near])
+    return needed

@@ -65,9 +65,7 @@ def fit_shape(
     # Slow waves are the likelier, so they get more of the search's level.
     shares = (0.25 / family.frequencies / (1 / family.frequencies).sum()).tolist()
     waves = np.cos(np.outer(family.frequencies, quantiles) - family.phases[:, None])
-    found = [
-        search.new_terms(wave, [], share, 1) for wave, share in zip(waves, shares, strict=True)
-    ]
+    found = search.first_terms(waves, shares)
     if not any(found):
         return None
     # Faster waves than the search can see still matter, unless it has very many rows to see by.
