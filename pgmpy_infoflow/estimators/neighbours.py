@@ -26,6 +26,9 @@ from .fit import Fit, Replicates
 NEIGHBOURS = 4
 # In more dimensions than this no row has near neighbours, and the search takes minutes.
 _MOST_COLUMNS = 8
+# Each column about triples the work. Beside a fitted estimate, this one is left out where it would
+# take over a second on 10,000 rows, or a few on 100,000.
+_ALWAYS_ROWS, _MOST_WORK = 5_000, 10_000_000
 # Farther than any two standardised values, so that states never mix.
 _STATE_GAP = 4096.0
 _JITTER = 1e-6
@@ -200,11 +203,14 @@ def textbook_fit(plan: Plan, design: Design, options: Options) -> Fit | None:
         [sample.columns[n] for n in group]
         for group in (query.source, query.target, query.condition)
     ]
+    work = sample.n_rows * 3 ** len(query.variables)
+    is_slow = sample.n_rows > _ALWAYS_ROWS and work > _MOST_WORK
     if (
         not (plan.is_observational and design.is_textbook)
         or sample.weights is not None
         or query.fixed
         or len(query.variables) > _MOST_COLUMNS
+        or (options.n_resamples != 0 and is_slow)
         or all(column.is_discrete for column in sample.columns.values())
     ):
         return None

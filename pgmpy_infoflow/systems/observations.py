@@ -24,7 +24,8 @@ from ..errors import InfoFlowError, NotIdentifiableError
 from ..estimators.choice import typing_for
 from ..graphs.causal_graph import CausalGraph
 from ..graphs.conversion import GraphLike, as_causal_graph
-from ..queries import Estimate, Options, Query
+from ..graphs.instruments import find_instruments
+from ..queries import Estimate, Means, Options, Query
 from ..variables import Group, Name, label, labels, require_known, suggestion, without
 from .data import DataSystem, described
 from .tables import as_table
@@ -180,6 +181,21 @@ class Observations(DataSystem):
                 refusal, self.estimator, self.graph, self._select_assigned, query, options
             )
             return described(*found, None)
+
+    def means(self, query: Query, state: Hashable, options: Options) -> Means:
+        try:
+            return super().means(query, state, options)
+        except NotIdentifiableError as refusal:
+            self.require_variables(query.variables)
+            is_plain = len(query.variables) == 2 and query.among is None and not self.regimes
+            if not is_plain or not (
+                found := find_instruments(self.graph.projected, *query.variables)
+            ):
+                raise
+            raise NotIdentifiableError(
+                f'{refusal} Or use the instrument {found}: a flow with estimator="gaussian" '
+                "(--estimator gaussian) assumes a linear effect, and gives its size."
+            ) from None
 
     def plans(self, query: Query, graph: CausalGraph) -> Iterator[Plan]:
         if isinstance(query.among, Mapping):

@@ -7,6 +7,7 @@ from sklearn.feature_selection import mutual_info_regression
 
 import pgmpy_infoflow as pif
 from pgmpy_infoflow.graphs.causal_graph import CausalGraph
+from pgmpy_infoflow.regression.terms import Input
 
 from ..calibration import cases_nonlinear, cases_tables
 from ..calibration.study import Case, study
@@ -326,3 +327,18 @@ def test_angles_with_narrow_noise(rng):
     found = cases_tables.flow(x, (x + 2 + rng.vonmises(0, 4, 2000)) % (2 * np.pi))
     truth = (np.log(2 * np.pi) - stats.vonmises.entropy(4)) / np.log(2)
     assert found.bits == pytest.approx(truth, abs=0.1)
+
+
+def test_many_rows_give_the_same_information_in_either_order(rng):
+    a, noise = rng.normal(size=(2, 5000))
+    there, back = information(a, a**2 + noise), information(a**2 + noise, a)
+    assert there.bits == pytest.approx(back.bits)
+    assert there.bits == pytest.approx(there.raw_bits, abs=0.05)
+
+
+def test_a_steep_curve_in_a_count_is_not_taken_for_numbered_sites(rng):
+    counts = np.round(10 * np.exp(1.3 * rng.normal(size=8000)))
+    curve, sites = np.cos(2 * np.log1p(counts)), rng.normal(size=100_000)[counts.astype(int)]
+    variable, noise = Input("count", counts), rng.normal(size=8000)
+    assert variable.neighbours_differ(sites + noise)
+    assert not variable.neighbours_differ(curve + noise)

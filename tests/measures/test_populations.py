@@ -140,3 +140,9 @@ def test_thinning_does_not_fall_in_step_with_alternating_arms(rng, monkeypatch):
     x = np.arange(10_000) % 2
     found = effect({"x": x, "y": x + rng.normal(size=10_000)}, [("x", "y")])
     assert found["difference"][1] == pytest.approx(1, abs=0.12)
+
+
+def test_a_refused_effect_names_the_instrument(rng):
+    data = pd.DataFrame(rng.normal(size=(50, 3)), columns=[*"zxy"])
+    with pytest.raises(pif.NotIdentifiableError, match="use the instrument z"):
+        effect(data, pif.read_graph("z -> x -> y; x <-> y"))

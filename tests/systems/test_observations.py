@@ -361,3 +361,17 @@ def test_a_tuple_of_variables_is_a_group(patients):
     assert pif.information_flow(observations, "treatment", "outcome", do=("size",)) == (
         pif.information_flow(observations, "treatment", "outcome", do="size")
     )
+
+
+def test_a_wide_table_has_the_null_of_shuffled_rows():
+    from sklearn.metrics import mutual_info_score
+
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(40, size=(2, 3000))
+    data = pd.DataFrame({"x": x, "y": y})
+    found = pif.mutual_information(
+        pif.Observations(data, [("x", "y")], estimator="discrete"), *"xy"
+    )
+    shuffled = [mutual_info_score(rng.permutation(x), y) / np.log(2) for _ in range(100)]
+    assert found.null.mean() == pytest.approx(np.mean(shuffled), rel=0.02)
+    assert found.null.std() == pytest.approx(np.std(shuffled), rel=0.3)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +12,9 @@ import pandas as pd
 
 from ...design.design import Design
 from ...design.plan import Plan
+from ...design.regressions import Regressions
 from ...design.sample import Column, Sample
+from ...errors import InfoFlowError
 from ...graphs.formula import Formula, Probability, Sum
 from ...laws.law import BITS_PER_NAT, Law
 from ...laws.sample import PerturbedLaw
@@ -29,6 +32,8 @@ from .simulation import N_PARTICLES, Simulation, densities, simulate
 NAME = "nonlinear"
 # A source of which the given columns leave less than this share is replaced by its residual.
 _NEARLY_DECIDED = 0.1
+# A curve that shows in this many rows settles the direction, and saves a fit to all of them.
+_TRIAL_ROWS = 2_000
 # Two transforms of a column count as the same scale above this correlation.
 _SAME_SCALE = 0.999
 # Integration errs in proportion to the bits, and sampling by the root of bits over rows. So each
@@ -72,8 +77,7 @@ def _copula_past_particles(
     fitted: FittedPlan, plan: Plan, design: Design, scored: bool
 ) -> Fit | None:
     """A Gaussian copula's closed form, for a link that it shows to be past the particles' range."""
-    explained = sum(selected.explained for selected in fitted.selections()) * BITS_PER_NAT
-    if explained < _MOST_BITS or plan.query.fixed:
+    if fitted.explained() * BITS_PER_NAT < _MOST_BITS or plan.query.fixed:
         return None
     copula = linear.fit(plan, linear.ranked(design), scored, "copula")
     return copula if copula.law.bits()[0] > _MOST_BITS else None
@@ -113,13 +117,20 @@ def _simpler_direction(forward: FittedPlan, is_series: bool) -> FittedPlan:
     backward = FittedPlan(Plan.observational(reverse), regressions, balanced=False)
     if len(query.source) != len(query.target):
         return forward if len(query.source) > len(query.target) else backward
-    if len(query.source) > 1 or _gaussian_columns(forward) is not None:
+    if len(query.source) > 1:
         return forward
     # Information is symmetric, so it is fitted in the direction that explains more.
     ways = [forward, backward]
-    if all(way.has_lines_only() for way in ways):
+    if (n_rows := regressions.sample.n_rows) > 2 * _TRIAL_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(n_rows, _TRIAL_ROWS, replace=False))
+        few = Regressions(regressions.sample.take(rows))
+        with suppress(InfoFlowError):
+            trials = [FittedPlan(way.plan, few, balanced=False) for way in ways]
+            if not all(trial.has_lines_only() for trial in trials):
+                return forward if trials[0].explained() >= trials[1].explained() else backward
+    if _gaussian_columns(forward) is not None or all(way.has_lines_only() for way in ways):
         return forward
-    return max(ways, key=lambda way: sum(selected.explained for selected in way.selections()))
+    return max(ways, key=FittedPlan.explained)
 
 
 def _gaussian_columns(fitted: FittedPlan) -> dict[Name, Column] | None:

@@ -79,6 +79,10 @@ class FittedPlan:
         self.selections()
         return not self._weight
 
+    def explained(self) -> float:
+        """The nats a row that the mechanisms' parents explain."""
+        return sum(selected.explained for selected in self.selections())
+
     def chain(self, term: Probability) -> list[Selected]:
         """A mechanism for each outcome that varies, given the givens and earlier outcomes."""
         if term not in self._chains:
