@@ -45,7 +45,6 @@ _STEPS = 1_000
 _MANY_TRIALS = 10
 # This many lags of this many rows are enough to notice a filter.
 _GLANCE = 12, 5_000
-_RESPONSE: tuple[str, ...] = ("a response that the trials share", "its size in each trial")
 
 
 @dataclass(frozen=True)
@@ -115,8 +114,9 @@ class VectorSeries:
         is_ranked = any(rows.frame.column(name).treatment == "ranks" for name in names)
         is_raw = not (adjusted or is_ranked or self._missing.any())
         if is_auto and is_raw and (trials := as_trials(values, timeline)) is not None:
+            self.effects: tuple[str, ...] = ("a response that the trials share",)
             left, effects = self._ongoing(rows, trials, wanted)
-            self.effects, self._absorbed = _RESPONSE, 1 / trials.shape[1]
+            self._absorbed = 1 / trials.shape[1]
         else:
             is_evoked = len(aligned_steps(timeline)[1]) * FEWEST_TRIALS <= timeline.n_rows
             wanted = [*wanted, *["response"] * (is_auto and is_evoked)]
@@ -148,9 +148,12 @@ class VectorSeries:
         first = left[:, : max(_GLANCE[1] // trials.shape[2], FEWEST_TRIALS)]
         first = _standardised((first - first.mean(axis=2, keepdims=True)).reshape(size, -1), 0)
         used = (used := self._rows(order))[used < first.shape[1]]
-        filters, spectra = _own_models(lag_products(first, used, order) / len(used), size)
-        remove_sizes(left, response[:, 0], filters)
-        if is_filtered := spectra.min() < _EMPTY:
+        covariance = lag_products(first, used, order) / len(used)
+        # A longer filter would hide a response early in the trial from the fit of its sizes.
+        near = slice(size * (trials.shape[2] // 10 + 1))
+        if remove_sizes(left, response[:, 0], _own_models(covariance[near, near], size)[0]):
+            self.effects += ("its size in each trial",)
+        if is_filtered := _own_models(covariance, size)[1].min() < _EMPTY:
             left -= left.mean(axis=2, keepdims=True)
         if is_filtered or is_plain(left):
             wanted = [item for item in wanted if item != "auto"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from scipy import fft
-from scipy.special import fdtrc
+from scipy.special import chdtri, fdtrc
 
 from ..regression.least_squares import group_sums, regress
 from .alignment import aligned_steps
@@ -19,6 +19,9 @@ _LONG_TRIAL = 100
 _PROMINENT = 4.5
 # A size for each trial costs a step of it, which shorter trials cannot spare.
 _SHORTEST = 20
+# Needless sizes bias many short trials, so they are tested at this level, against the median of
+# this many other times.
+_VARYING, _TIMES = 0.01, 8
 # A response too faint for its test still makes false links. Removing a needless one costs a linear
 # fit one trial, but blurs a curved link. These levels are for the two.
 _LEVELS = {True: 0.5, False: 0.02}
@@ -62,17 +65,28 @@ def as_trials(values: np.ndarray, timeline: Timeline) -> np.ndarray | None:
     return values.reshape(len(values), n_trials, length) if is_aligned else None
 
 
-def remove_sizes(left: np.ndarray, responses: np.ndarray, filters: np.ndarray) -> None:
-    """Take from trials, already less their mean, what their own size of that response adds.
+def remove_sizes(left: np.ndarray, responses: np.ndarray, filters: np.ndarray) -> bool:
+    """Take from trials, already less their mean, their own size of it; if that varies at all.
 
     This is the model of Truccolo et al. (2002). `filters` whiten the series, so the fit is by
     generalised least squares; plain least squares would leave a link between slow series.
     """
-    for own, response, whitening in zip(left, responses, filters, strict=True):
-        shape = response - np.median(response)
-        weights = np.correlate(np.convolve(shape, whitening, "valid"), whitening, "full")
-        weights -= weights.mean()
-        own -= np.outer(own @ weights / (shape @ weights or 1), shape)
+    _, n_trials, length = left.shape
+    shapes, sizes, ratios = responses - np.median(responses, axis=1, keepdims=True), [], []
+    for own, shape, whitening in zip(left, shapes, filters, strict=True):
+        white = np.convolve(shape, whitening, "valid")
+        form, level = white - white.mean(), np.full(len(white), white.mean())
+        weights, flat = (np.correlate(part, whitening, "full") for part in (form, level))
+        # The same weights at other times show what the noise alone gives.
+        sums = np.array([np.roll(weights, k * length // _TIMES) for k in range(_TIMES)]) @ own.T
+        noise, means = np.median(sums[1:].var(axis=1)) + 1e-300, own @ flat
+        ratios.append(sums[0].var() / noise)
+        # A trial's mean counts as far as trials have no levels of their own.
+        share = min(noise * (level @ level) / (form @ form * means.var() or 1), 1)
+        sizes.append((sums[0] + share * means) / (form @ form + share * level @ level or 1))
+    if vary := bool(max(ratios) > chdtri(n_trials, _VARYING / len(left)) / n_trials):
+        left -= np.array(sizes)[..., None] * shapes[:, None]
+    return vary
 
 
 def is_plain(left: np.ndarray) -> bool:
