@@ -26,6 +26,9 @@ _LEVEL, _SHORT = 0.05, 30
 _MOST_TERMS, _FEW_TERMS = 12, 3
 # A cycle with fewer turns than this may be standing in for level shifts.
 _FEW_TURNS, _MOST_SHIFTS = 8, 4
+# Segmentation goes on while a shift explains this share of what is left, and is followed up if its
+# criterion is within this much of the best.
+_SEGMENT, _NEAR = 0.04, 10
 # In more rows than this, memory no longer masks a cycle that has this share of the variance.
 _MASKED_ROWS, _CONSPICUOUS = 500, 0.4
 # Candidates are kept from round to round if the rows are no more than this, to bound memory.
@@ -114,6 +117,7 @@ class _Search:
         self._seen = ~np.isnan(values).any(axis=0)
         self.used = (timeline.history >= self.orders[-1]) & self._seen
         self._are_long = np.median(timeline.trial_lengths) >= _LONG_TRIAL
+        self._tries_shifts = self._wants("shifts") and (maker.n_trials == 1 or self._are_long)
         self._fixed = list(maker.trends) if self._wants("trend") else []
         if maker.n_trials > 1 and self._are_long:
             self._fixed += [replace(term, is_per_trial=True) for term in self._fixed]
@@ -142,9 +146,13 @@ class _Search:
             kept = [term for term in found.terms if term not in dropped]
             return replace(found, terms=tuple(dict.fromkeys([*forced.terms, *kept])))
 
-        if curves := [term for term in found.terms if self._is_curve(term)]:
-            # A curve imitates several shifts better than any one of them does.
-            yield self.grown(without(curves + shifts), _MOST_SHIFTS, with_curves=False)
+        # A curve, or memory, imitates several shifts better than any one of them does.
+        curves = [term for term in found.terms if self._is_curve(term)]
+        if self._tries_shifts and (start := self._segmented(without(curves + shifts))):
+            if {*start.terms} != {*found.terms} and self._criterion(start) < self._criterion(
+                found
+            ) + _NEAR:
+                yield start
         if not self._is_auto or self.maker.n_trials > 1 or len(self.used) > _MASKED_ROWS:
             return
         # A shift can stand in for a line. And a line and a slow cycle each make the other look
@@ -159,13 +167,28 @@ class _Search:
             elif shifts:
                 yield start
 
+    def _segmented(self, effects: TimeEffects) -> TimeEffects | None:
+        """With the shifts of binary segmentation (Scott and Knott 1974), which ignores memory."""
+        grown = None
+        for _ in range(_MOST_SHIFTS):
+            left = np.nan_to_num(self.values - effects.course(self.values, False))
+            left = left.T * self.used[:, None] / np.maximum(np.linalg.norm(left, axis=1), 1e-6)
+            left -= left.sum(axis=0) / self.used.sum() * self.used[:, None]
+            shares = {
+                term: self.projection(term, effects).explained(left[..., None]).mean()
+                for term in self.maker.shifts(left)
+            }
+            best = max(shares, key=lambda term: shares[term] - _SEGMENT * term.size)
+            if shares[best] < _SEGMENT * best.size or not self._has_room(effects):
+                break
+            grown = effects = effects.plus(best)
+        return grown
+
     def _is_curve(self, term: Term) -> bool:
         is_slow = term.is_searched_wave and term.period * _FEW_TURNS > self.maker.span
         return is_slow or (term.family == "trend" and term.size > 2)
 
-    def grown(
-        self, effects: TimeEffects, most: int = _MOST_TERMS, with_curves: bool = True
-    ) -> TimeEffects:
+    def grown(self, effects: TimeEffects, most: int = _MOST_TERMS) -> TimeEffects:
         for _ in range(most):
             if not self._has_room(effects):
                 break
@@ -173,7 +196,7 @@ class _Search:
             # Finer splines wait until a coarser one is in, which saves most of the work.
             finest = 8 * max(effects.size("trend"), 3)
             offered = [t for t in self._candidates(fit) if t.family != "trend" or t.size <= finest]
-            best = fit.best([t for t in offered if with_curves or not self._is_curve(t)])
+            best = fit.best(offered)
             if best is None:
                 break
             is_by_step = best.family == "trend" or best.period and not best.is_calendar
@@ -197,7 +220,7 @@ class _Search:
             fit = _Autoregressions(self, others)
             smaller = [t for t in self._fixed if is_nested(t, term)]
             best = fit.best([replace(term, n_tried=1), *smaller])
-            effects = others.plus(best) if best else others
+            effects = others.plus(term if best == term else best) if best else others
         return effects
 
     def _criterion(self, effects: TimeEffects) -> float:
@@ -225,7 +248,7 @@ class _Search:
     def _candidates(self, fit: _Autoregressions) -> Iterator[Term]:
         maker, effects = self.maker, fit.effects
         yield from self._fixed
-        if self._wants("shifts") and (maker.n_trials == 1 or self._are_long):
+        if self._tries_shifts:
             yield from maker.shifts(fit.cleaned)
         if not self._is_auto:
             return
@@ -325,7 +348,7 @@ class _Autoregressions:
                 # The background is uncertain, and in a short series a missed cycle costs more.
                 prominence = maker.prominence(term.period, self._flattened())
                 statistics = np.minimum(statistics, prominence * (1 + 3 * _SHORT / self._n))
-            repeats = _repeats_near(term.period, self.innovations[:_GLANCE])
+            repeats = _repeats_near(term.period, self.innovations[:_GLANCE]) if term.period else 1
             if self._margin(statistics, dof, term, repeats) > 0:
                 return term
         return None
@@ -387,12 +410,12 @@ def _repeats(innovations: np.ndarray) -> float:
 
 
 def _repeats_near(period: float, innovations: np.ndarray) -> float:
-    """The same by their coherence beside a cycle, or beside a trend if `period` is 0.
+    """The same by their coherence beside a cycle.
 
     A follower can repeat its driver's slow swings far more closely than its single steps.
     """
     spectra = fft.rfft(innovations, axis=0)
-    distances = np.abs(np.arange(len(spectra)) - (period and len(innovations) / period))
+    distances = np.abs(np.arange(len(spectra)) - len(innovations) / period)
     beside = spectra[1:][(distances[1:] > 1) & (distances[1:] <= _COHERENT_BINS)]
     if len(beside) < 3:
         return 1.0
