@@ -46,7 +46,7 @@ def estimate(fit: Fit, plan: Plan, design: Design, options: Options) -> Estimate
         state_table=fit.states and partial(_by_state, fit, is_tested),
     )
     if is_tested and np.isfinite(raw):
-        found = _tested(found, fit, plan, design.search_weight * options.share, options)
+        found = _tested(found, fit, plan, design.search_weight, options)
     low, high = found.bounds or (found.bits, found.bits)
     bounds = (min(low, found.bits), max(high, found.bits))
     return replace(found, bounds=bounds, share=share_of(found.bits, fit.entropy))
@@ -56,14 +56,15 @@ def _tested(found: Estimate, fit: Fit, plan: Plan, weight: float, options: Optio
     raw, error = fit.law.bits()[0], SamplingError.of(fit.replicates())
     null: ScaledF | Drawn = error.noise if fit.null is None else Drawn(fit.null(options))
     draws = null.draws(options.generator(), options.n_draws())
+    n_rivals = 1 / weight if weight < _SMALL_WEIGHT else 1.0
     # A term of the source that survived the search has shown a dependence by itself. Down to that
     # term's p-value the search is paid for, and the flow is tested at the full level.
-    weight *= max(
+    weight *= options.share * max(
         fit.search_weight, min(float(null.p_value(raw)) / fit.search_p_value, _UNSEARCHED)
     )
     if isinstance(null, Drawn) and weight < _SMALL_WEIGHT:
         null = null.smoothed()
-    inferred = infer(raw, error, null, weight, fit.open_range and fit.open_range())
+    inferred = infer(raw, error, null, weight, fit.open_range and fit.open_range(), n_rivals)
     bits, low, high = np.minimum([inferred.bits, inferred.low, inferred.high], fit.ceiling).tolist()
     source, target = labels(plan.query.source), labels(plan.query.target)
     claim = f"{plan.query} = 0"

@@ -112,6 +112,7 @@ def infer(
     null: ScaledF | Drawn,
     search_weight: float | np.ndarray = 1.0,
     open_range: tuple[float, float] | None = None,
+    n_rivals: float = 1.0,
 ) -> Inference:
     """Correct, bound and test a plug-in estimate.
 
@@ -124,12 +125,17 @@ def infer(
     open_range
         The ends of an estimate that the data leave open. The interval then covers the whole
         range (Horowitz and Manski 2000), and the test is of its lower end.
+    n_rivals
+        How many estimates this one was the largest of, which raises its bias at zero.
     """
     least, most = (raw, raw) if open_range is None else np.array(open_range)
     p_value = np.minimum(null.p_value(least) / search_weight, 1.0)
     critical = null.critical_value(LEVEL * search_weight)
     null_mean = np.minimum(null.mean, critical)
-    bits, lower = (corrected(value, error, null_mean) for value in (raw, least))
+    at_zero = null_mean
+    if n_rivals > 1:
+        at_zero = np.minimum(null.critical_value(null.p_value(null.mean) / n_rivals), critical)
+    bits, lower = (corrected(value, error, at_zero) for value in (raw, least))
 
     slope, dof = np.maximum(error.slope, _TINY), error.noise.dof
     quantile = stdtrit(error.slope_dof, 1 - LEVEL / 2)

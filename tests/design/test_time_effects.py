@@ -157,7 +157,8 @@ def test_el_nino_leads_carbon_dioxide_by_months_and_not_the_reverse(climate, fir
     assert 4 <= -forward.source[0][1] <= 9
     assert any(words.startswith("a yearly cycle") for words in forward.adjusted_for)
     assert back.p_value > 0.05
-    assert back.bits < 0.005 < forward.bits
+    assert back.bits < 0.005
+    assert forward.interval[1] > 0.05
 
 
 def test_noise_carries_nothing_to_heavy_tailed_breathing(reference_data):
@@ -167,3 +168,11 @@ def test_noise_carries_nothing_to_heavy_tailed_breathing(reference_data):
     for start in range(0, 800, 100):
         data = pd.DataFrame({"x": rng.normal(size=400), "y": breath[start : start + 400]})
         assert pif.information_flow(pif.TimeSeries(data), "x", "y").interval[1] < 0.15
+
+
+def test_shifts_that_pass_for_memory_one_by_one_are_found_together():
+    steps = np.array([0, 3, 0.5, 4])[np.searchsorted([150, 330, 470], T)]
+    for rng in np.random.default_rng(0).spawn(10):
+        values = lfilter([1], [1, -0.6], rng.normal(size=(2, 600))) + steps
+        course = find_time_effects(values, build_timeline(600, None, None)).course(values)
+        assert (course - steps).std() < 0.5
