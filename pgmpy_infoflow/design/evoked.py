@@ -71,15 +71,15 @@ def remove_sizes(left: np.ndarray, responses: np.ndarray, filters: np.ndarray) -
     This is the model of Truccolo et al. (2002). `filters` whiten the series, so the fit is by
     generalised least squares; plain least squares would leave a link between slow series.
     """
-    _, n_trials, length = left.shape
+    n_trials = left.shape[1]
     shapes, sizes, ratios = responses - np.median(responses, axis=1, keepdims=True), [], []
     for own, shape, whitening in zip(left, shapes, filters, strict=True):
         white = np.convolve(shape, whitening, "valid")
         form, level = white - white.mean(), np.full(len(white), white.mean())
-        weights, flat = (np.correlate(part, whitening, "full") for part in (form, level))
-        # The same weights at other times show what the noise alone gives.
-        sums = np.array([np.roll(weights, k * length // _TIMES) for k in range(_TIMES)]) @ own.T
-        noise, means = np.median(sums[1:].var(axis=1)) + 1e-300, own @ flat
+        # The same form at other times shows what the noise alone gives.
+        parts = [level, *(np.roll(form, k * len(form) // _TIMES) for k in range(_TIMES))]
+        means, *sums = np.array([np.correlate(part, whitening, "full") for part in parts]) @ own.T
+        noise = np.median(np.var(sums[1:], axis=1)) + 1e-300
         ratios.append(sums[0].var() / noise)
         # A trial's mean counts as far as trials have no levels of their own.
         share = min(noise * (level @ level) / (form @ form * means.var() or 1), 1)

@@ -125,6 +125,19 @@ def test_filters_and_changing_responses_make_no_link(design):
     assert np.mean(rates) <= 0.05 + 3 * np.sqrt(0.0475 / (12 * len(rates)))
 
 
+@pytest.mark.parametrize("spread", [0, 0.5])
+def test_sizes_are_fitted_in_filtered_epochs_only_if_they_vary(spread):
+    def course(rng, trials, steps):
+        return rng.normal(1, spread, (*trials, 1)) * cases.bump(steps)
+
+    simulate, found = partial(cases.with_course, course, is_unbroken=True), 0
+    for rng in np.random.default_rng(0).spawn(10):
+        series = series_of(cases.epochs(cases.band_pass, simulate, rng, (60, 150)))
+        table = pif.spectral_granger(series, "x", "y", n_resamples=0)
+        found += "its size in each trial" in table.attrs["adjusted_for"]
+    assert found >= 8 if spread else found <= 3
+
+
 def test_filtered_epochs_with_a_baseline_keep_their_total():
     linked = partial(cases.unbroken, partial(cases.linked, cases.RHYTHM, 0.1))
     arrays = cases.epochs(cases.band_pass, linked, np.random.default_rng(0), (100, 200))
