@@ -11,6 +11,7 @@ import numpy as np
 from ..variables import Name
 from .sample import Sample
 
+# This leaves a signed 64-bit code room for one more addition.
 _LARGEST_CODE = 2**62
 # Codes are counted in pieces that stay in the processor's cache.
 _CHUNK = 2**16

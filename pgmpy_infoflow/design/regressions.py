@@ -17,6 +17,7 @@ from ..variables import Group, Name, label, labels
 from .resampling import Jackknife
 from .sample import LINE, Sample
 
+# Fewer rows than this cannot show a spread.
 FEWEST_ROWS = 10
 # The search for terms among more columns than this would take minutes.
 MOST_PARENTS = 300

@@ -31,6 +31,7 @@ _MOST_COLUMNS = 8
 _ALWAYS_ROWS, _MOST_WORK = 5_000, 10_000_000
 # Farther than any two standardised values, so that states never mix.
 _STATE_GAP = 4096.0
+# Far below any measurement's resolution, and far above the rounding of a state's gap.
 _JITTER = 1e-6
 # Up to this many rows, a bit for each pair of them is the quickest way to count.
 _FEW_ROWS = 3_000

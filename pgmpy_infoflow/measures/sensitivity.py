@@ -23,6 +23,7 @@ from ..variables import Group, Name, Names, as_group, label, labels, require_kno
 # By default there are this many strengths, up to half as far again as the robustness, and at least
 # as far as a modest confounder: one that explains a twentieth of each, or adds half to the odds.
 _N_STRENGTHS, _PAST = 10, 1.5
+# Defaults reach at least a confounder as strong as an ordinary covariate.
 _MODEST_SHARE, _MODEST_ODDS = 0.05, 1.5
 # Defaults stop short of a confounder that explains everything.
 _LARGEST_SHARE, _LARGEST_ODDS = 0.99, 100.0

@@ -26,6 +26,7 @@ _CONVERGED = 1e-2
 _LARGE, _SHORT_STEP = 5_000_000, 0.05
 # Each round adds a few terms to each predictor, since scores describe only a small step.
 _MOST_ROUNDS, _TERMS_A_ROUND = 5, 3
+# A fit of more than this would take minutes.
 MOST_COEFFICIENTS = 2_500
 # A prior standard deviation of a quarter on products of waves keeps a surface level in corners
 # that the rows hardly reach.

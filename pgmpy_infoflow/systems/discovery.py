@@ -14,9 +14,12 @@ from ..graphs.causal_graph import CausalGraph
 from ..variables import labels, without
 from .observations import Observations
 
+# Past either of these, pgmpy's PC algorithm takes many minutes.
 MAX_LEARNED_VARIABLES = 100
 MAX_LEARNED_ROWS = 5_000_000
+# pgmpy's own default, which is strict because the tests are many.
 _LEVEL = 0.01
+# Quartiles show a trend or a bend, and leave the strata full.
 _MIXED_BINS = 4
 _MOST_GIVEN = 5  # the tests grow in number and lose power with each variable held fixed
 

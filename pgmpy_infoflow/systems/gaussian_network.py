@@ -24,6 +24,7 @@ from .network import Network
 if TYPE_CHECKING:
     from pgmpy.factors.continuous import LinearGaussianCPD
 
+# About this many arrays as large as the loadings are alive at once.
 _COPIES = 6
 
 

@@ -1,6 +1,7 @@
 """Fitted distributions of one variable given its parents, which can be drawn from and scored.
 
-Arrays have shape (points, particles), or 1 along an axis that they do not vary on.
+Arrays have shape (points, particles), or 1 along an axis that they do not vary on. A mechanism's
+`parts` are what was estimated, and a `widened` density is about to be averaged over the particles.
 """
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -25,20 +26,6 @@ Scores: TypeAlias = Callable[[np.ndarray], Mapping[object, np.ndarray]]
 # Noise narrower than this many times the gaps between particles would fall between them. Such a
 # kernel is widened, which hardly changes the smooth mixture that the particles stand for.
 _PARTICLE_GAPS = 8
-
-
-class Mechanism(Protocol):
-    @property
-    def name(self) -> Name: ...
-    @property
-    def parts(self) -> Sequence[Model | NoiseError]:
-        """What was estimated, and so has a sampling error."""
-
-    def draw(self, values: Values, uniforms: np.ndarray) -> np.ndarray:
-        """Outcomes at the given quantiles."""
-
-    def log_density(self, values: Values, widened: bool = False) -> tuple[np.ndarray, Scores]:
-        """The log density of the outcome in `values`. With `widened` it is averaged over them."""
 
 
 @dataclass(frozen=True)
@@ -137,6 +124,9 @@ class Continuous:
             return found | {self.model: prediction.gradient(slopes, weights)}
 
         return density - log_scale + (tilt.log_density() if tilt else 0), scores
+
+
+Mechanism: TypeAlias = Levels | Continuous
 
 
 def _waves(shape: Model) -> Waves:
