@@ -13,9 +13,9 @@ from .. import choice
 from ..fit import Fit
 from ..linear import estimator as linear
 
-# With fewer trials and bits than these, a line is far within a standard error of the mixture that
+# With fewer trials and bits than these, a line is within a standard error of the mixture that
 # the message makes of normal signals: at most 1% above it for two even classes.
-_FEW_TRIALS, _FEW_BITS = 100, 0.3
+_FEW_TRIALS, _FEW_BITS = 200, 0.3
 
 
 def fit(estimator: str, plan: Plan, design: Design, options: Options, is_line: bool) -> Fit:
