@@ -266,7 +266,7 @@ def _system(parser: _Options) -> None:
         "--time-effects",
         **_MANY,
         metavar="auto|none|TERM",
-        help="held fixed: periods in steps, trend, shifts, day, week, year, levels, response",
+        help="held fixed: periods, trend, shifts, day, week, month, year, levels, response",
     )
     add("--time", **_MANY, metavar="COLUMN", help="what orders the rows, such as: year month")
     add("--trial", **_MANY, metavar="COLUMN", help="what splits the rows into trials")

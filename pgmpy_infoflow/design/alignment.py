@@ -7,8 +7,9 @@ import pandas as pd
 
 from .timeline import Timeline
 
-# Holes are shortened beyond this many steps for each row, to bound the periodogram's grid.
-_LONGEST_SPAN = 8
+# Holes are shortened beyond this many steps for each row and this many in all, to bound the
+# periodogram's grid.
+_STEPS_A_ROW, _LONGEST_SPAN = 8, 200_000
 
 
 def aligned_steps(timeline: Timeline) -> tuple[np.ndarray, pd.Index]:
@@ -35,5 +36,6 @@ def elapsed_steps(timeline: Timeline) -> np.ndarray:
         return np.arange(timeline.n_rows)
     gaps = np.diff(times.to_numpy(float) if times.dtype.kind in "iuf" else times.asi8)
     steps = np.where(joined, 1, np.maximum(gaps / gaps[joined].mean(), 1))
-    steps = np.maximum(steps * min(_LONGEST_SPAN * timeline.n_rows / steps.sum(), 1), 1)
+    most = max(_STEPS_A_ROW * timeline.n_rows, _LONGEST_SPAN)
+    steps = np.maximum(steps * min(most / steps.sum(), 1), 1)
     return np.r_[0, steps.round().astype(int).cumsum()]

@@ -113,13 +113,17 @@ class SeriesDesigner:
             more = self._choose(adjusted, targets, [], parents, [], further, level=level).others
             # Neighbouring lags stand in for each other, so all up to the deepest are held.
             wanted += tuple(n for n in further if any(n[0] == m[0] and n >= m for m in more))
-        kept, dropped = self._affordable([*as_nodes(query.variables), *choice.source], wanted)
+        # Regular gaps, such as weekends, can leave no row that has all the source's lags.
+        firsts = [*named, *dict(reversed(choice.source[len(named) :])).items()]
+        later = [node for node in choice.source if node not in firsts]
+        lags_kept = [*firsts, *self._affordable([*as_nodes(query.variables), *firsts], later)[0]]
+        kept, dropped = self._affordable([*as_nodes(query.variables), *lags_kept], wanted)
         imposed = [node for node in kept if node[0] in held]
         fixed = {name: query.fixed[name, step] for name, step in as_nodes(query.fixed)}
         states: dict[Name, Hashable] = {n: fixed[n[0]] for n in imposed if n[0] in fixed}
         return replace(
             SeriesQuery(**vars(query)),
-            source=self._ordered(choice.source),
+            source=self._ordered(lags_kept),
             condition=query.condition + self._ordered(imposed),
             fixed={**query.fixed, **states},
             adjusted=self._ordered([*own, *(node for node in kept if node not in imposed)]),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -51,10 +52,13 @@ class Signals:
         self._shared = maker.projections[key]
 
     def projection(self, term: Term, effects: TimeEffects) -> Projection:
-        if term.family.startswith("shift") and effects.terms:
-            # A trend can hide most of a step, so only the rest of the step is tried.
-            step = np.where(self._seen, term.basis, np.nan)
-            return Projection([term.basis - effects.course(step, False)], self.used)
+        # A trend can hide most of a step, and the levels of staggered trials most of a line. So
+        # only the rest of each is tried.
+        is_hidden = term.family == "trend" and term.size <= 2 and not term.is_per_trial
+        if is_hidden and effects.has_levels or term.family.startswith("shift") and effects.terms:
+            own = np.where(self._seen, term.basis, np.nan)
+            hiding = replace(effects, terms=(self.maker.levels(),)) if is_hidden else effects
+            return Projection([term.basis - hiding.course(own, False)], self.used)
         kept = self._shared if term in self._usual else self._own
         found = kept.get(term) or Projection(self.maker.columns([term]), self.used)
         if len(self.used) <= _MOST_ROWS_CACHED and term.family != "gain":

@@ -28,6 +28,8 @@ _SEGMENT, _NEAR = 0.04, 10
 _MASKED_ROWS, _CONSPICUOUS = 500, 0.4
 # The finer forms of a cycle share one level among about this many.
 _FINER = 4
+# The fewest rows in which a line can be told from memory.
+_ROWS_A_LINE = 10
 # Shorter trials cannot carry a course of their own without a bias like Nickell's.
 _LONG_TRIAL = 50
 # A series has a trend, whatever its memory, if a line explains this share of its variance and its
@@ -131,7 +133,8 @@ class _Search:
             is_new = not {*start.terms} <= {*found.terms}
             if is_new and self._criterion(start) < self._criterion(found) + _NEAR:
                 yield start
-        if not self._is_auto or self.maker.n_trials > 1 or self.maker.span > _MASKED_ROWS:
+        is_short = self.maker.n_trials == 1 and self.maker.span <= _MASKED_ROWS
+        if not (self._is_auto and is_short and self._has_room(found)):
             return
         # A shift can stand in for a line. And a line and a slow cycle each make the other look
         # like memory, so they have to enter together.
@@ -171,7 +174,7 @@ class _Search:
     def grown(self, effects: TimeEffects, most: int = _MOST_TERMS) -> TimeEffects:
         for _ in range(most):
             if not self._has_room(effects):
-                break
+                return self._with_line(effects)
             fit = Autoregressions(self._signals, effects)
             # Finer splines wait until a coarser one is in, which saves most of the work.
             finest = 8 * max(effects.size("trend"), 3)
@@ -185,6 +188,13 @@ class _Search:
                 best = next(self.maker.responses())
             effects = effects.plus(best)
         return effects
+
+    def _with_line(self, effects: TimeEffects) -> TimeEffects:
+        """Rows too few for a search may still show a line."""
+        if effects.terms or self._signals.used.sum() < _ROWS_A_LINE or not self._wants("trend"):
+            return effects
+        line = Autoregressions(self._signals, effects).best([self.maker.line()])
+        return effects.plus(line) if line else effects
 
     def _pruned(self, effects: TimeEffects, forced: TimeEffects) -> TimeEffects:
         """The effects without the terms that only stood in for later ones."""

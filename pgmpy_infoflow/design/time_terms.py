@@ -17,7 +17,12 @@ from ..regression.projection import Basis, Projection
 from .alignment import elapsed_steps
 from .timeline import Timeline
 
-CALENDAR = {"day": "a daily cycle", "week": "a weekly cycle", "year": "a yearly cycle"}
+CALENDAR = {
+    "day": "a daily cycle",
+    "week": "a weekly cycle",
+    "month": "a monthly cycle",
+    "year": "a yearly cycle",
+}
 # With fewer turns than this, a cycle is as well described as a trend.
 _FEWEST_TURNS = 2
 # A spline's pieces are at least this many steps long, so that it leaves the dynamics alone.
@@ -221,15 +226,19 @@ class Terms:
         A rhythm that keeps no fixed phase, such as breathing, raises those neighbours too.
         """
         turned = signals.T * np.exp(-2j * np.pi * self.steps / period)
+        lengths = self.timeline.trial_lengths
+        sums = np.add.reduceat(turned, self.timeline.trial_starts, axis=1)
+        # Holes spread a cycle's own power over its neighbours, so it is subtracted first.
         grid = np.zeros((len(turned), self.n_trials, self.span), complex)
-        grid[:, self.trials, self.steps] = turned
-        power = np.square(np.abs(fft.fft(grid))).sum(axis=1)
-        sides = power[:, np.outer([1, -1], range(1, _NEIGHBOURS + 1)) % self.span]
+        grid[:, self.trials, self.steps] = turned - (sums / lengths)[:, self.trials]
+        beside = np.outer([1, -1], range(1, _NEIGHBOURS + 1)) * round(self.span / lengths.max())
+        sides = np.square(np.abs(fft.fft(grid)[..., beside % self.span])).sum(axis=1)
         # Several trials give each side steadily enough to show a filter's edge.
         usual = (
             np.median(sides, axis=2).max(axis=1) if self.n_trials > 1 else np.median(sides, (1, 2))
         )
-        return chdtri(2 * self.n_trials, 0.5) * power[:, 0] / (usual + 1e-300)
+        power = np.square(np.abs(sums)).sum(axis=1)
+        return chdtri(2 * self.n_trials, 0.5) * power / (usual + 1e-300)
 
     def _seasons(self, covariances: np.ndarray, n_series: int) -> Iterator[Term]:
         """The whole period whose means explain most. A spike has no single high peak."""
@@ -309,21 +318,25 @@ class Terms:
         joined = self.timeline.history[1:] > 0
         if not len(days := self._days) or not joined.any():
             return []
-        turns = days / {"day": 1, "week": 7, "year": 365.2425}[unit]
+        turns = days / {"day": 1, "week": 7, "month": 30.436875, "year": 365.2425}[unit]
         if unit == "year" and np.median(np.diff(days)[joined]) >= 28:
             # Months count as equally long.
             turns = np.asarray(self._stamps.year + self._stamps.month / 12)
-        gap = np.median(np.diff(turns)[joined])
+        gap, mean_gap = (of(np.diff(turns)[joined]) for of in (np.median, np.mean))
         if np.ptp(turns) < _FEWEST_TURNS - 0.1 or gap > 0.4:
             return []
-        name, period = CALENDAR[unit], round(1 / gap, 6)
+        name, period = CALENDAR[unit], round(1 / mean_gap, 6)
         terms = [
             replace(self._sinusoid(name, partial(np.multiply, k, turns), period / k), n_tried=k)
             for k in (1, *_OVERTONES)
-            if k * gap < 0.45
+            if k * gap < 0.45 and unit != "month"
         ]
         if unit == "year":
             slots = [np.asarray(self._stamps.month)]
+        elif unit == "month":
+            # Its second half is counted from its end.
+            day, length = np.asarray([self._stamps.day, self._stamps.days_in_month])
+            slots = [np.where(day > 15, day + 31 - length, day)]
         else:
             # Days and hours of the week; hours and minutes of the day.
             counts = (7, 168) if unit == "week" else (24, 1440)

@@ -54,7 +54,11 @@ class Swings:
     def _course(self) -> np.ndarray | None:
         """What time does to the swings, if anything."""
         effects = find_time_effects(self._sizes[None], self._timeline, is_rough=True)
-        return effects.course(self._sizes[None])[0] if effects.terms else None
+        if not effects.terms:
+            return None
+        # Where the series is missing, a curve could run off to any value.
+        course, seen = effects.course(self._sizes[None])[0], ~np.isnan(self._sizes)
+        return course.clip(max(course[seen].min(), 0), course[seen].max())
 
     def course_of(self, other: Swings, lag: int) -> np.ndarray | None:
         """The log of the course of some swings, `lag` steps before, if these ones follow it."""

@@ -78,7 +78,7 @@ class TimeSeries(DataSystem, TimedSystem):
         "bic" for the order of a vector autoregression. It is at least the graph's longest lag.
     time_effects
         "auto" to search for effects of time, None for none, or a list of periods in steps and the
-        words "trend", "shifts", "day", "week", "year", "levels" and "response".
+        words "trend", "shifts", "day", "week", "month", "year", "levels" and "response".
     time, trial
         The column, or list of columns, that orders the rows and that splits them into trials. An
         index of dates serves as the time. No lag crosses a trial's boundary or a hole in time.

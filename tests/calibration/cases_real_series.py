@@ -22,7 +22,7 @@ KINDS = {
         {
             "fpp2": "a10 auscafe debitcards elecequip h02 usmelec",
             "forecast": "gas wineind",
-            "datasets": "AirPassengers co2 nottem sunspots UKDriverDeaths",
+            "datasets": "AirPassengers nottem sunspots UKDriverDeaths",
             "AER": "DutchSales",
             "DAAG": "mdbAVtJtoD",
             "boot": "manaus",

@@ -176,3 +176,44 @@ def test_shifts_that_pass_for_memory_one_by_one_are_found_together():
         values = lfilter([1], [1, -0.6], rng.normal(size=(2, 600))) + steps
         course = find_time_effects(values, build_timeline(600, None, None)).course(values)
         assert (course - steps).std() < 0.5
+
+
+def false_links(make, **options):
+    """Of 20 pairs. More than four has a chance of 0.3% at the nominal level."""
+    found = (flow(make(rng), **options) for rng in np.random.default_rng(0).spawn(20))
+    return sum(result.p_value < 0.05 for result in found)
+
+
+def sharing(course, rng, index=None):
+    noise = lfilter([1], [1, -0.3], rng.normal(size=(len(course), 2)), axis=0)
+    return pd.DataFrame(noise + np.asarray(course)[:, None], index, ["x", "y"])
+
+
+@pytest.mark.parametrize("effects", ["auto", [11]])
+def test_a_cycle_keeps_its_phase_between_distant_campaigns(effects):
+    days = np.r_[:100, 1000:1100, 2900:3000]
+    dates = pd.Timestamp("2000") + pd.to_timedelta(days, "D")
+    course = 2 * np.sin(2 * np.pi * days / 11)
+    assert false_links(lambda rng: sharing(course, rng, dates), time_effects=effects) <= 4
+
+
+def test_the_turn_of_the_month_is_no_link():
+    days = pd.date_range("2020", periods=730)
+    assert false_links(lambda rng: sharing(4.0 * (days.day <= 3), rng, days)) <= 4
+
+
+def test_units_that_start_at_different_times_share_a_trend():
+    def panel(rng):
+        steps = (rng.integers(40, size=(5, 1)) + np.arange(40)).ravel()
+        course = steps / 8 + rng.normal(size=5).repeat(40)
+        return sharing(course, rng).assign(t=steps, unit=np.arange(200) // 40)
+
+    assert false_links(panel, time="t", trial="unit") <= 4
+
+
+def test_empty_weekends_leave_the_lags_that_they_can():
+    days = pd.date_range("2020", periods=700)
+    for rng in np.random.default_rng(0).spawn(5):
+        data = sharing(np.zeros(700), rng, days)
+        data["y"] += sum(0.8 * data["x"].shift(lag, fill_value=0) for lag in (1, 3, 5))
+        assert flow(data.mask(pd.Series(days.day_of_week > 4, days), axis=0)).p_value < 0.001
