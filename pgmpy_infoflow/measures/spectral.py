@@ -271,10 +271,18 @@ class _Spectra:
             bits = of_pair(slopes, noise, n_steps)
         else:
             bits, totals = geweke(slopes, noise, n_targets, n_steps)
-        filters = filter_response(tested, n_steps)
-        columns = by_frequency(bits, filters, replication, order)
+
+        def inferred(link: np.ndarray) -> list[dict[str, np.ndarray]]:
+            filters = filter_response(link, n_steps)
+            bands = (in_band(bits, filters, replication, w * live) for w in self._bands.values())
+            return [by_frequency(bits, filters, replication, order), *bands]
+
+        columns, *parts = inferred(tested)
+        if not np.array_equal(tested, fitted := slopes[:, :, :n_targets]):
+            # The test's slopes say whether there is a link, and the spectrum's own how large.
+            for part, own in zip((columns, *parts), inferred(fitted), strict=True):
+                part["high"] = np.maximum(own["high"], part["bits"])
         columns |= {k: np.where(live, own, np.nan) for k, own in columns.items() if k != "raw_bits"}
-        parts = [in_band(bits, filters, replication, own * live) for own in self._bands.values()]
         for at, total in enumerate(totals[:, 0].tolist()):
             figures, *bands = (
                 {k: own[at] for k, own in part.items()} for part in (columns, *parts)

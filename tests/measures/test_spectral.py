@@ -215,3 +215,11 @@ def test_refusals(options, cause):
         pif.spectral_granger(series_of({"x": x, "y": y, "sum": x + y}), "x", "y", **options)
     with pytest.raises(pif.InfoFlowError, match="complete rows"):
         pif.spectral_granger(series_of({"x": x[:15], "y": y[:15]}), "x", "y")
+
+
+def test_walks_get_the_upper_limit_of_their_own_fit():
+    """The extra lag of their test can leave it a slope near zero, which is no unit for the bits."""
+    for rng in np.random.default_rng(0).spawn(60):
+        x, y = rng.normal(size=(2, 500)).cumsum(axis=1)
+        table = pif.spectral_granger(pif.TimeSeries.from_arrays({"x": x, "y": y}), "x", "y")
+        assert table.loc[0.1:, "high"].max() < 0.15
