@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-from scipy.special import ndtri
 
 from ..graphs.lagged import Node
 from ..regression.least_squares import independent
@@ -15,7 +13,7 @@ from ..regression.search import Regressors, Search
 from ..variables import Group, Name, label
 from .conditions import response_terms
 from .evoked import has_response
-from .lag_search import carried_forward
+from .gappy import carried_forward, rank_scores
 from .lagged_rows import LaggedRows
 from .panel import running_means
 from .sample import Column
@@ -195,10 +193,7 @@ def _numbers(column: Column) -> np.ndarray:
         values = 1.0 * (column.values == common[: min(len(common) - 1, _MOST_LABELS), None])
     if column.missing is not None:
         values = np.where(column.missing, np.nan, values)
-    if column.treatment == "ranks":
-        ranks = pd.DataFrame(values.T).rank().to_numpy().T
-        values = ndtri(ranks / (np.count_nonzero(~np.isnan(values)) + 1))
-    return values
+    return rank_scores(values) if column.treatment == "ranks" else values
 
 
 def _mean(values: np.ndarray) -> np.ndarray:

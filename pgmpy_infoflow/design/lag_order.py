@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from ..errors import InfoFlowError
+from .gappy import standard_scores
 from .timeline import Timeline
 
 # Added to each variance, so that copies and exact rules among the series leave a finite score.
@@ -21,10 +22,9 @@ def select_order(values: np.ndarray, timeline: Timeline, criterion: str) -> int:
     """
     if criterion not in ("aic", "bic"):
         raise InfoFlowError(f"lags must be a whole number, 'aic' or 'bic', not {criterion!r}")
-    values = values[np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)]
+    values = standard_scores(values)
     if not len(values):
         return 1
-    values = (values - np.nanmean(values, axis=1)[:, None]) / np.nanstd(values, axis=1)[:, None]
     orders = [_best_order(values, timeline, criterion)]
     if len(timeline.trial_starts) > 1:
         # Offsets between trials look like long memory, and so does removing them from short

@@ -15,6 +15,7 @@ from ..limits import require_memory
 from ..queries import LEVEL
 from ..regression.search import Candidate, Regressors, Search
 from ..variables import Name
+from .gappy import carried_forward
 from .timeline import Timeline, lagged
 
 # Far enough for a day of hours or a month of days.
@@ -45,14 +46,6 @@ class Choice:
     source: tuple[Node, ...]
     others: tuple[Node, ...]
     weight: float = 1.0
-
-
-def carried_forward(values: np.ndarray) -> np.ndarray:
-    """`values` (series, rows) with each NaN replaced by the last value seen, or else by zero."""
-    if not (missing := np.isnan(values)).any():
-        return values
-    last = np.maximum.accumulate(np.where(missing, 0, np.arange(values.shape[1])), axis=1)
-    return np.nan_to_num(np.take_along_axis(values, last, axis=1))
 
 
 def lags_to_try(timeline: Timeline, periods: Iterable[int] = ()) -> list[int]:

@@ -18,7 +18,7 @@ from ..regression.least_squares import independent, regress, whitening
 from ..regression.lines import select_lines
 from ..regression.search import Candidate, Regressors, Search
 from ..variables import Group, Name
-from .lag_search import carried_forward
+from .gappy import carried_forward
 from .timeline import Timeline, lagged
 from .unit_roots import needs_extra_lag
 

@@ -15,7 +15,7 @@ from ..graphs.lagged import Node
 from ..regression.least_squares import block, group_sums, independent, least_squares
 from ..regression.search import Candidate, Regressors, Search
 from ..variables import Name, is_timed
-from .lag_search import carried_forward
+from .gappy import carried_forward
 from .sample import Column, Sample
 from .timeline import Timeline, lag_matrix
 

@@ -12,7 +12,7 @@ from scipy.special import chdtri
 
 from ..regression.least_squares import regress
 from ..regression.projection import Projection
-from .lag_search import carried_forward
+from .gappy import carried_forward
 from .time_effects import TimeEffects, is_nested
 from .time_terms import Term, Terms
 

@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from .lag_search import carried_forward
+from .gappy import carried_forward, standard_scores
 from .panel import has_levels
 from .time_effects import TimeEffects, is_nested, named_terms
 from .time_evidence import FLOOR, MANY_TRIALS, Autoregressions, Signals
@@ -55,10 +55,9 @@ def find_time_effects(
     for item in wanted:
         for term in named_terms(maker, item):
             effects = effects.plus(term)
-    values = values[np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)]
+    values = standard_scores(values)
     if not len(values) or {"auto", "trend", "shifts", "response"}.isdisjoint(wanted):
         return effects
-    values = (values - np.nanmean(values, axis=1)[:, None]) / np.nanstd(values, axis=1)[:, None]
     search = _Search(maker, values, wanted)
     if is_rough and maker.n_trials == 1:
         return search.grown(effects, _FEW_TERMS)

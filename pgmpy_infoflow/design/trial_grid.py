@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from ..errors import InfoFlowError
 from ..variables import Name, label, labels
 from .columns import FEW_VALUES
+from .gappy import rank_scores
 from .sample import Column
 from .trial_drift import amounts, hold_drift, indicators, orthonormal, standardised
 from .trials import FEWEST_TRIALS, Trials
@@ -69,7 +69,7 @@ class TrialGrid:
                 trials.require_evidence(held, n, [names[side]])
                 steady[side, step], shares[side, step] = held.signal.numbers, 1 - held.absorbed
                 drifts[side, step] = held.drifts
-        signals = np.array([*map(_ranked, steady)]) if are_ranked else steady
+        signals = np.array([*map(rank_scores, steady)]) if are_ranked else steady
         # Counts are ranked first, or else the drift would decide the order of their ties.
         for at, courses in drifts.items():
             if courses:
@@ -79,11 +79,6 @@ class TrialGrid:
         )
         signals = standardised(signals)
         return cls(recorded, signals, seen, shares, basis, strata, has_classes, bool(drifts))
-
-
-def _ranked(values: np.ndarray) -> np.ndarray:
-    """Normal scores along each row."""
-    return ndtri(pd.DataFrame(values.T).rank().to_numpy().T / (values.shape[1] + 1))
 
 
 def _coded(message: dict[Name, Column], are_ranked: bool) -> tuple[np.ndarray, np.ndarray, bool]:
@@ -97,7 +92,7 @@ def _coded(message: dict[Name, Column], are_ranked: bool) -> tuple[np.ndarray, n
             rows.append(indicators(codes, count))
             groups.append(codes)
             continue
-        scores, has_classes = _ranked(column.numbers[None]), False
+        scores, has_classes = rank_scores(column.numbers[None]), False
         rows.append(scores if are_ranked else column.numbers[None])
         groups.append((ndtr(scores[0]) * (n / _NEIGHBOURS) ** (1 / len(message))).astype(int))
     strata = np.unique(groups, axis=1, return_inverse=True)[1].ravel()

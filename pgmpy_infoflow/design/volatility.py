@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from ..regression.search import Candidate, Regressors, Search
-from .lag_search import carried_forward
+from .gappy import carried_forward
 from .time_search import find_time_effects
 from .timeline import Timeline, lag_matrix
 
