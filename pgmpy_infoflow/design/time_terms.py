@@ -25,6 +25,8 @@ CALENDAR = {
 }
 # With fewer turns than this, a cycle is as well described as a trend.
 _FEWEST_TURNS = 2
+# Over fewer months, a mean for each day of the month would be nearly a level for each day.
+_FEWEST_MONTHS = 6
 # A spline's pieces are at least this many steps long, so that it leaves the dynamics alone.
 _SHORTEST_PIECE = 30
 _MOST_PIECES = 256
@@ -136,7 +138,7 @@ class Terms:
         """A mean for each slot, which may follow a line, a parabola or a spline over the turns."""
         slots = (np.cumsum(np.bincount(slots) > 0) - 1)[slots]
         count = int(slots.max()) + 1
-        family = f"{name} in {count}"
+        family, n_turns = f"{name} in {count}", min(len(slots) / count, self.span / period)
 
         def build(width: int) -> Basis:
             shape = _spline(self._share, width - 3) if width > 3 else self._powers(width - 1)
@@ -146,7 +148,7 @@ class Terms:
 
         def finer() -> Iterator[Term]:
             for width in _ENVELOPES if self.n_trials == 1 and count <= _LONGEST_SEASON else ():
-                if count * width * _TURNS_A_COEFFICIENT * (1 + (width > 4)) <= len(slots):
+                if width * _TURNS_A_COEFFICIENT * (1 + (width > 4)) <= n_turns:
                     size, changing = (count - 1) * width, f"{name} that changes"
                     made = partial(build, width)
                     yield Term(changing, family, size, made, period=period, finer=finer)
@@ -323,7 +325,10 @@ class Terms:
             # Months count as equally long.
             turns = np.asarray(self._stamps.year + self._stamps.month / 12)
         gap, mean_gap = (of(np.diff(turns)[joined]) for of in (np.median, np.mean))
-        if np.ptp(turns) < _FEWEST_TURNS - 0.1 or gap > 0.4:
+        if (
+            np.ptp(turns) < (_FEWEST_MONTHS if unit == "month" else _FEWEST_TURNS) - 0.1
+            or gap > 0.4
+        ):
             return []
         name, period = CALENDAR[unit], round(1 / mean_gap, 6)
         terms = [
@@ -372,8 +377,10 @@ class Terms:
             self.steps, :1
         ]
         order = (self.trials / self.n_trials) ** np.arange(1, 4)[:, None]
-        drift = shape.T * (order - order.mean(axis=1, keepdims=True))
-        yield Term("a drift in the response's size", "gain", 3, drift.copy)
+        order -= order.mean(axis=1, keepdims=True)
+        # The shape's baseline is only a guess, so it may drift too.
+        drift = np.vstack([shape.T * order, order])
+        yield Term("a drift in the response's size", "gain", len(drift), drift.copy)
         name = "the response's size in each trial"
         yield Term(name, "gain", self.n_trials - 1, partial(by_group, shape.T, self.trials))
 
