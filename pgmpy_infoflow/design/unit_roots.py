@@ -13,8 +13,9 @@ from .timeline import Timeline, lag_matrix
 _STATIONARY = 2.3**2
 # Above this autocorrelation a mistake costs more, and the test is at about the 3% level instead.
 _VERY_SLOW, _SURELY_STATIONARY = 0.97, 3.0**2
-# Each degree of freedom of a trend that was removed adds about this to a random walk's statistic.
-_FOR_A_TREND = 2.5
+# Each degree of freedom of a trend that was removed adds about this to a random walk's statistic,
+# and the first a little more. Each lowers its autocorrelation too, by this over the rows.
+_FOR_A_TREND, _FOR_A_LINE, _MEMORY_LOST = 2.5, 1.5, 10
 # Short series fail the test easily, so they have to be this autocorrelated too.
 _SLOW = 0.8
 # Against a target with less memory than this, and innovations less correlated with the source's,
@@ -86,8 +87,9 @@ def needs_extra_lag(
     search = Search(regressors, changes[:1, 0], range(1, _LAGS + 1))
     (statistic,), _ = search.statistics([Candidate("level", (0,), 0)])
     is_explosive = search.residuals[0] @ lags[1, 0] > 0
-    needed = _SURELY_STATIONARY if memory[0] > _VERY_SLOW else _STATIONARY
-    if statistic > needed + _FOR_A_TREND * trend_size and not is_explosive:
+    is_very_slow = memory[0] + _MEMORY_LOST * trend_size / lags.shape[2] > _VERY_SLOW
+    needed = (_SURELY_STATIONARY if is_very_slow else _STATIONARY) + _FOR_A_TREND * trend_size
+    if statistic > needed + _FOR_A_LINE * (trend_size > 0) and not is_explosive:
         return False
     shared = abs(changes[0, 0] @ changes[0, 1])
     sizes = np.linalg.norm(changes[0], axis=1).prod()
