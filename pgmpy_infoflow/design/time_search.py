@@ -110,8 +110,10 @@ class _Search:
         return self._is_auto or word in self._wanted
 
     def best_from(self, forced: TimeEffects) -> TimeEffects:
-        found = self._pruned(self.grown(forced), forced)
-        others = [self._pruned(self.grown(start), forced) for start in self._starts(found, forced)]
+        grown = self.grown(forced)
+        found = self._pruned(grown, forced, grown.terms[:-1])
+        starts = map(self.grown, self._starts(found, forced))
+        others = [self._pruned(start, forced, start.terms) for start in starts]
         return min(found, *others, key=self._criterion) if others else found
 
     def _starts(self, found: TimeEffects, forced: TimeEffects) -> Iterator[TimeEffects]:
@@ -195,16 +197,20 @@ class _Search:
         line = Autoregressions(self._signals, effects).best([self.maker.line()])
         return effects.plus(line) if line else effects
 
-    def _pruned(self, effects: TimeEffects, forced: TimeEffects) -> TimeEffects:
-        """The effects without the terms that only stood in for later ones."""
-        for term in effects.terms[:-1]:
+    def _pruned(
+        self, effects: TimeEffects, forced: TimeEffects, doubted: Sequence[Term]
+    ) -> TimeEffects:
+        """The effects without those `doubted` terms that fail their test given the rest."""
+        for term in doubted:
             others = replace(effects, terms=tuple(t for t in effects.terms if t != term))
             is_needed = term.family == "response" or any(is_nested(t, term) for t in forced.terms)
             if is_needed or not self._has_room(others):
                 continue
             fit = Autoregressions(self._signals, others)
             smaller = [t for t in self._fixed if is_nested(t, term)]
-            best = fit.best([replace(term, n_tried=1), *smaller])
+            # Segmentation chose a shift's place without a test, so that is paid for here.
+            again = term if term.family.startswith("shift") else replace(term, n_tried=1)
+            best = fit.best([again, *smaller])
             effects = others.plus(term if best == term else best) if best else others
         return effects
 

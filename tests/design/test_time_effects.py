@@ -217,3 +217,12 @@ def test_empty_weekends_leave_the_lags_that_they_can():
         data = sharing(np.zeros(700), rng, days)
         data["y"] += sum(0.8 * data["x"].shift(lag, fill_value=0) for lag in (1, 3, 5))
         assert flow(data.mask(pd.Series(days.day_of_week > 4, days), axis=0)).p_value < 0.001
+
+
+def test_the_rare_changes_of_a_slow_chain_are_no_level_shifts():
+    found = []
+    for rng in np.random.default_rng(0).spawn(10):
+        states = (rng.random(5001) < 0.003).cumsum() % 2
+        values = 1.0 * np.array([states[:-1], states[1:]])
+        found.append(find_time_effects(values, build_timeline(5000, None, None)).terms)
+    assert sum(map(bool, found)) <= 2
