@@ -1,4 +1,4 @@
-"""The default flow beside the textbook at the true lag: `python -m tests.calibration.power RUNS`."""
+"""The default beside the textbook at the true lag: `python -m tests.calibration.power RUNS`."""
 
 import sys
 
