@@ -30,6 +30,7 @@ _FEWEST_ROWS = 0.3
 _FEEDBACK_LEVEL = 0.01
 # The source's response to feedback is followed only if that keeps this share of the rows.
 _ROWS_KEPT = 0.8
+# The pairs of a table share few sets of time effects, and each kept holds a copy of the series.
 _MOST_KEPT = 3
 # Counting needs about this many rows for each cell of its table.
 _ROWS_A_CELL = 5
